@@ -1,0 +1,1 @@
+"""Gas-grain chemistry engines."""

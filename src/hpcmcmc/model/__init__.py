@@ -1,0 +1,1 @@
+"""Parameters to predictions to the log posterior."""

@@ -1,0 +1,1 @@
+"""Molecule names and LAMDA files."""

@@ -1,0 +1,1 @@
+"""Observed tables and their likelihood."""

@@ -1,0 +1,1 @@
+"""Pools, signals and Slurm."""

@@ -1,0 +1,1 @@
+"""Radiative transfer engines."""

@@ -1,0 +1,1 @@
+"""Summaries, figures and exports of a run."""

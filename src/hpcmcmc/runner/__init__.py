@@ -1,0 +1,1 @@
+"""Whole jobs: sampling, checking, filling a cache."""
