@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from hpcmcmc.observations.observed import Observed
 from hpcmcmc.units import Floats
 
 
@@ -20,21 +21,6 @@ class FreeParameter(BaseModel, frozen=True):
     scale: Literal["log", "linear"]
     prior: str = "uniform"  # in that scale; or normal, log-normal
     truth: float | None = None  # of mock data
-
-
-class Observed(BaseModel, frozen=True):
-    """One row of the data."""
-
-    label: str
-    kind: Literal["line", "ratio", "abundance"]
-    value: float
-    error: float
-    unit: str
-    limit: Literal["upper", "lower"] | None = None
-    molecule: str = ""
-    frequency: float | None = None  # GHz
-    upper_energy: float | None = None  # K
-    collision_temperatures: tuple[float, float] | None = None  # the ends of the rate table
 
 
 class Failure(BaseModel, frozen=True):
