@@ -6,9 +6,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
+    PrivateAttr,
     Tag,
     ValidationInfo,
     model_validator,
@@ -27,10 +29,16 @@ def _network(name: str, info: ValidationInfo) -> str:
     return name if name in NAMED_NETWORKS else str(_beside_file(Path(name), info))
 
 
+def _whole(value: Any) -> Any:
+    """Let `steps = 2e4` mean what it says, though TOML reads it as a float."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+Whole = BeforeValidator(_whole)
 FilePath = Annotated[Path, AfterValidator(_beside_file)]
 Number = Annotated[float, Field(strict=True)]
 Positive = Annotated[float, Field(strict=True, gt=0)]
-Count = Annotated[int, Field(strict=True, ge=0)]
+Count = Annotated[int, Field(strict=True, ge=0), Whole]
 
 
 class Section(BaseModel):
@@ -78,6 +86,7 @@ class Constraint(Section):
 class Priors(Section):
     column_density: Constraint | None = None  # H nuclei per cm2
     av: Constraint | None = None  # mag, with edge_av
+    order: str | None = None  # the parameter that is higher in the second component
 
 
 class ChemistrySettings(Section):
@@ -119,24 +128,24 @@ class ObservationSettings(Section):
 
 class SamplerSettings(Section):
     method: Literal["ensemble", "metropolis"] = "ensemble"
-    walkers: Annotated[Count, Field(ge=1, le=MAX_WALKERS)] = 32
-    steps: Annotated[Count, Field(ge=1, le=MAX_STEPS)] = 20_000
+    walkers: Annotated[int, Field(strict=True, ge=1, le=MAX_WALKERS), Whole] = 32
+    steps: Annotated[int, Field(strict=True, ge=1, le=MAX_STEPS), Whole] = 20_000
     burn_in: Count = 500  # steps during which the sampler adapts
     stop_early: bool = True
-    effective_size: Annotated[Count, Field(ge=1)] = 1000  # that convergence needs
+    effective_size: Annotated[int, Field(strict=True, ge=1), Whole] = 1000  # that convergence needs
     moves: dict[Literal["de", "snooker", "stretch"], Positive] = {"de": 0.8, "snooker": 0.2}
     start: Literal["random", "informed"] = "random"
     grid: Literal["coarse", "fine", "none"] = "coarse"
     interpolation: Literal["simplex", "nearest"] = "simplex"
-    seed: Annotated[Count, Field(lt=2**63)] = 1
+    seed: Annotated[int, Field(strict=True, ge=0, lt=2**63), Whole] = 1
     checkpoint_interval: Positive = 60.0  # seconds
 
 
 class SlurmSettings(Section):
     account: str | None = None
     partition: str | None = None
-    nodes: Annotated[Count, Field(ge=1)] = 1
-    ranks: Annotated[Count, Field(ge=1)] = 16
+    nodes: Annotated[int, Field(strict=True, ge=1), Whole] = 1
+    ranks: Annotated[int, Field(strict=True, ge=1), Whole] = 16
     time: str = "04:00:00"
     modules: list[str] = []
     mpi: str | None = None  # srun's --mpi
@@ -159,3 +168,10 @@ class Config(Section):
     sampler: SamplerSettings = SamplerSettings()
     slurm: SlurmSettings = SlurmSettings()
     truth: dict[str, Number] = {}  # of mock data, to mark in figures
+
+    _file: str = PrivateAttr("")
+
+    @property
+    def file(self) -> str:
+        """Where this was read from, for messages."""
+        return self._file
