@@ -1,0 +1,1 @@
+"""The user's own build of UCLCHEM, as a chemistry engine."""
