@@ -1,0 +1,103 @@
+"""Handing tasks to workers, whichever way the messages travel."""
+
+import logging
+import pickle
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from hpcmcmc.errors import HpcmcmcError
+from hpcmcmc.parallel.worker import FINISH, Request
+
+log = logging.getLogger(__name__)
+
+_POLL = 0.05  # seconds between calls of `poll` while waiting
+PATIENCE = 10.0  # seconds for a worker to drop its task at the end
+
+
+class WorkerDied(HpcmcmcError):
+    """A worker process ended in the middle of the job."""
+
+
+class Dispatcher(ABC):
+    """A pool whose workers are numbered from 0.
+
+    A worker is sent a task only when it is idle, so neither side can block the other however
+    large the messages are.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._idle = list(reversed(range(size)))  # a stack, so that few tasks use few workers
+        self._running: dict[int, int] = {}  # worker: the index of its task
+        self._callable = b""
+        self._installed: dict[int, bytes] = {}
+
+    @abstractmethod
+    def _send(self, worker: int, request: Request) -> None: ...
+
+    @abstractmethod
+    def _receive(self, timeout: float) -> tuple[int, bytes] | None:
+        """A worker and its answer, if one comes in time."""
+
+    def install(self, worker: Callable[[Any], Any]) -> None:
+        # It travels with each worker's next task, so a run that has no tasks sends nothing.
+        self._callable = pickle.dumps(worker, pickle.HIGHEST_PROTOCOL)
+
+    def imap(self, tasks: Sequence[Any], poll: Callable[[], None]) -> Iterator[tuple[int, Any]]:
+        while self._running:  # left by a call that was abandoned
+            self._next_answer(poll)
+        waiting = enumerate(tasks)
+        if len(tasks):
+            poll()
+        self._start(waiting)
+        while self._running:
+            index, answer = self._next_answer(poll)
+            result, error = pickle.loads(answer)
+            if error is not None:
+                raise error
+            self._start(waiting)
+            yield index, result
+            if self._running:
+                poll()
+
+    def _start(self, waiting: Iterator[tuple[int, Any]]) -> None:
+        while self._idle and (item := next(waiting, None)):
+            task = pickle.dumps(item[1], pickle.HIGHEST_PROTOCOL)
+            worker = self._idle.pop()
+            known = self._installed.get(worker) is self._callable
+            self._send(worker, (None if known else self._callable, task))
+            self._installed[worker] = self._callable
+            self._running[worker] = item[0]
+
+    def _next_answer(self, poll: Callable[[], None]) -> tuple[int, bytes]:
+        while (received := self._receive(_POLL)) is None:
+            poll()
+        worker, answer = received
+        self._idle.append(worker)
+        return self._running.pop(worker), answer
+
+    def finish(self) -> bool:
+        """Have every worker drop its task and close its callable. False if one is stuck.
+
+        An error in closing is raised once the others have closed.
+        """
+        closing = set(self._installed)
+        self._installed = {}
+        for worker in closing:
+            self._send(worker, FINISH)
+        errors = []
+        deadline = time.monotonic() + PATIENCE
+        while closing:
+            if received := self._receive(_POLL):
+                worker, answer = received
+                if self._running.pop(worker, None) is None:
+                    closing.remove(worker)
+                    errors.append(pickle.loads(answer)[1])
+            elif closing <= self._running.keys() and time.monotonic() > deadline:
+                log.warning("%d workers did not stop when asked, and are killed.", len(closing))
+                break
+        if error := next((error for error in errors if error is not None), None):
+            raise error
+        return not closing

@@ -1,0 +1,84 @@
+"""Choosing a pool: MPI ranks under a launcher, local processes otherwise, or none."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from hpcmcmc.parallel.protocol import Pool
+from hpcmcmc.parallel.worker import close_callable
+
+# An MPI launcher inside a Slurm job knows better than Slurm, so it comes first.
+_TASK_COUNTS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+
+
+class SerialPool:
+    """Runs each task in this process."""
+
+    size = 1
+
+    def __init__(self) -> None:
+        self._worker: Any = None
+
+    def install(self, worker: Callable[[Any], Any]) -> None:
+        if worker is not self._worker:
+            self.close()
+        self._worker = worker
+
+    def imap(self, tasks: Sequence[Any], poll: Callable[[], None]) -> Iterator[tuple[int, Any]]:
+        for index, task in enumerate(tasks):
+            poll()
+            yield index, self._worker(task)
+
+    def close(self) -> None:
+        worker, self._worker = self._worker, None
+        close_callable(worker)
+
+
+def launched_tasks() -> int:
+    """How many copies of this command a launcher has started; 1 without a launcher."""
+    for name in _TASK_COUNTS:
+        # A command typed into the shell of `srun --pty` runs once, whatever the step's size.
+        if name in os.environ and not (name.startswith("SLURM") and "SLURM_PTY_PORT" in os.environ):
+            return int(os.environ[name])
+    return 1
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, within its affinity and its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores or 1, math.ceil(quota / period))
+    return cores or 1
+
+
+@contextmanager
+def open_pool(processes: int | None = None) -> Iterator[Pool | None]:
+    """The pool, on the root. Other MPI ranks serve it until it closes, and then get None.
+
+    If the installed callable has a `close` method, each process that ran it calls that when it
+    is replaced and when the pool closes, also after an error.
+    """
+    if (tasks := launched_tasks()) > 1:
+        from hpcmcmc.parallel.mpi import join
+
+        ranks, status = join(tasks), 0
+        try:
+            yield ranks
+        except BaseException as error:
+            status = getattr(error, "exit_status", 1)
+            raise
+        finally:
+            if ranks is not None:
+                ranks.close(status)
+    elif (size := processes or usable_cores()) == 1:
+        with closing(SerialPool()) as serial:
+            yield serial
+    else:
+        from hpcmcmc.parallel.local import LocalPool
+
+        with closing(LocalPool(size)) as local:
+            yield local
