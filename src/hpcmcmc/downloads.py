@@ -1,6 +1,7 @@
 """Files that are fetched once, where there is internet, and then read offline."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,8 +32,14 @@ def uclchem_network() -> Path | None:
 
 
 def get_uclchem_network() -> Path:
-    """Download UCLCHEM's default network, and return its folder."""
+    """Download UCLCHEM's default network, unless it is there intact, and return its folder."""
+    import pooch
+
     folder = _uclchem_folder()
+    if uclchem_network() and all(
+        pooch.file_hash(folder / name) == digest for name, digest in UCLCHEM_SHA256.items()
+    ):
+        return folder
     base = os.environ.get("HPCMCMC_UCLCHEM_URL") or UCLCHEM_URL
     with _staging(folder) as staging:
         files = [_fetch(base, name, digest, staging) for name, digest in UCLCHEM_SHA256.items()]
@@ -84,7 +91,9 @@ def _fetch(base: str, name: str, sha256: str | None, folder: Path) -> Path:
     url = f"{base.rstrip('/')}/{quote(name, safe='@+')}"
     try:
         downloader = pooch.HTTPDownloader(timeout=TIMEOUT)
-        pooch.retrieve(url, sha256, fname=name, path=folder, downloader=downloader)
+        fetched = pooch.retrieve(
+            url, sha256, fname=f"{name}.raw", path=folder, downloader=downloader
+        )
     except OSError as error:  # which includes all that requests raises
         raise HpcmcmcError(
             f"Could not download {url}: {error}\nTry again where there is internet, "
@@ -94,4 +103,5 @@ def _fetch(base: str, name: str, sha256: str | None, folder: Path) -> Path:
         raise HpcmcmcError(
             f"What {url} sent does not have the pinned checksum, and was not kept."
         ) from None
-    return folder / name
+    # A copy, since pooch's file is private to its owner and a group may share the folder.
+    return Path(shutil.copyfile(fetched, folder / name))

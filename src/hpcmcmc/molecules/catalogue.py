@@ -1,5 +1,6 @@
 """Which LAMDA file belongs to a molecule's name, and where it is on this machine."""
 
+import os
 from pathlib import Path
 
 from hpcmcmc import downloads, resources
@@ -75,38 +76,49 @@ FILES = {
 }
 
 
+def family(name: MoleculeName) -> list[str]:
+    """The molecules in `FILES` that differ from this one at most in form."""
+    return [label for label in FILES if parse_name(label).family == name.family]
+
+
 def file_name(name: MoleculeName) -> str:
     """LAMDA's name for a molecule's file."""
     if name.label in FILES:
         return FILES[name.label]
-    if relatives := [label for label in FILES if parse_name(label).family == name.family]:
+    if relatives := family(name):
         reason = "has no file of its own" if name.form else "has a file for each form"
         raise InputError(f"{name} {reason}. Choose {' or '.join(relatives)}.")
     raise InputError(
-        f"No molecular file is known for {name}. {suggest(name.label, FILES)} "
-        f'For another molecule, give its LAMDA file: [molecules."{name}"] file = "PATH".'
+        f"No molecular file is known for {name}. {suggest(name.label, FILES)} For another "
+        f'molecule, give the path of its LAMDA file (in a run: file, under [molecules."{name}"]).'
     )
 
 
-def locate(label: str) -> Path | None:
-    """The file of a molecule in `FILES`, if it is shipped or has been downloaded."""
-    places = (folder / FILES[label] for folder in (SHIPPED, downloads.lamda_folder()))
+def locate(file: str) -> Path | None:
+    """Where a LAMDA file is, if it is shipped or has been downloaded."""
+    places = (SHIPPED / file, downloads.lamda_folder() / file)
     return next((path for path in places if path.is_file()), None)
 
 
 def available() -> list[str]:
     """The molecules that can be loaded by name alone."""
-    return [label for label in FILES if locate(label)]
+    return [label for label, file in FILES.items() if locate(file)]
 
 
 def load_molecule(name: MoleculeName, file: Path | None = None) -> Molecule:
     """Read the given file, or else the shipped or downloaded one."""
-    if file is None:
-        wanted = file_name(name)
-        file = locate(name.label)
-        if file is None:
-            raise InputError(
-                f"The file for {name} ({wanted}) is not in {downloads.lamda_folder()}. "
-                f"Download it, where there is internet, with: hpcmcmc data get {name}"
-            )
-    return read_lamda(file)
+    if path := file or locate(file_name(name)):
+        return read_lamda(path)
+    raise InputError(
+        f"The file for {name} ({file_name(name)}) is not in {downloads.lamda_folder()}. "
+        f"Download it, where there is internet, with: hpcmcmc data get {name}"
+    )
+
+
+def find_molecule(text: Path | str) -> Molecule:
+    """Read a molecule given by name, or else by path, or else by a LAMDA file's name."""
+    path = Path(text)
+    if isinstance(text, str) and text == path.stem:
+        return load_molecule(parse_name(text))
+    known = locate(path.name) if str(text) == path.name and not os.path.lexists(path) else None
+    return read_lamda(known or path)
