@@ -4,11 +4,11 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import h5py
 
-File = h5py.File
+File: TypeAlias = h5py.File
 
 
 class _Forgiving(io.FileIO):
