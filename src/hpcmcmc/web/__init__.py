@@ -1,0 +1,1 @@
+"""The browser interface: server-rendered pages over the same API as the commands."""
