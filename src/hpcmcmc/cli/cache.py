@@ -29,13 +29,17 @@ def info(cache: CacheFolder, as_json: Json = False) -> None:
         return
     print(f"{found.entries:,} entries in {found.segments} segments, {found.bytes / 1e6:,.1f} MB")
     for table in found.tables:
-        print(f"\n{table.stage} table {table.id}: {table.entries:,} entries, {table.failed:,} failed")
+        print(
+            f"\n{table.stage} table {table.id}: {table.entries:,} entries, {table.failed:,} failed"
+        )
         for name, text in table.description.items():
             print(f"  {name}: {text}")
         for name, (low, high) in table.ranges.items():
             if low < high:
                 print(f"  {name} from {low:.6g} to {high:.6g}")
-        if fixed := [f"{name} {low:g}" for name, (low, high) in table.ranges.items() if low == high]:
+        if fixed := [
+            f"{name} {low:g}" for name, (low, high) in table.ranges.items() if low == high
+        ]:
             print(f"  always {', '.join(fixed)}")
     for file, problem in found.damaged.items():
         print(f"Damaged: {file}: {problem}.")

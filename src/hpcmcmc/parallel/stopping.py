@@ -70,4 +70,4 @@ class StopRequest:
             cause = "the time limit"
         else:
             return
-        raise Stopped(f"Stopped by {cause}. Run the same command again to continue.")
+        raise Stopped(f"Stopped by {cause}.")

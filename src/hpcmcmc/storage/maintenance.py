@@ -20,7 +20,6 @@ from hpcmcmc.storage.schema import Record, Schema, inputs_of, is_failure
 from hpcmcmc.storage.segment import Segment, open_segment, read_live, write_segment
 from hpcmcmc.storage.upkeep import tidy
 
-
 MAX_EXAMPLES = 20  # of disagreements; all are counted
 
 T = TypeVar("T")
@@ -208,7 +207,9 @@ def _compare(segments: dict[Path, Segment], outcome: Outcome) -> Iterator[tuple[
                     if len(outcome.examples) < MAX_EXAMPLES:
                         pairs = zip(schema.inputs, inputs_of([key])[0].tolist(), strict=True)
                         point = {name: x for name, x in pairs if not np.isnan(x)}
-                        example = Disagreement(schema.stage, point, how, names[holder], names[other])
+                        example = Disagreement(
+                            schema.stage, point, how, names[holder], names[other]
+                        )
                         outcome.examples.append(example)
                     break
             yield holder, (key, first)
