@@ -1,0 +1,277 @@
+"""Whether to believe a result, in plain words."""
+
+from collections import defaultdict
+from statistics import NormalDist
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from hpcmcmc.analysis.density import ONE_SIGMA
+from hpcmcmc.report.posterior import Posterior, definition, scaled
+from hpcmcmc.report.predictions import Goodness, Prediction
+from hpcmcmc.report.wording import interval, listing, number, with_unit
+from hpcmcmc.storage.record import Failure
+
+MISFIT_P, DOUBTFUL_P = 0.01, 0.05
+LARGE_MODEL_ERROR = 0.3
+UNCONSTRAINED = 0.7  # the 68% region's length, over the prior's
+AGAINST_EDGE = 0.3  # the density at the edge, over the peak's
+THICK = 1.0
+OUTSIDE_TABLE = 0.05  # of the posterior
+NEAR = 0.07  # of a parameter's range, or one step of the coarse grid if that is more
+
+Level = Literal["good", "warning", "bad"]
+
+
+class Finding(BaseModel, frozen=True):
+    topic: Literal["convergence", "fit", "constraint", "edge", "failures", "depth", "collisions"]
+    level: Level
+    headline: str
+    detail: str = ""
+
+
+class Verdict(BaseModel, frozen=True):
+    level: Level
+    headline: str
+    findings: list[Finding]
+
+
+def judge(posterior: Posterior, fit: Goodness | None) -> Verdict:
+    loose = _unconstrained(posterior)
+    checks = [
+        _convergence(posterior),
+        _fit(posterior, fit),
+        _constraint(loose),
+        _edges(posterior, loose),
+        _failures(posterior),
+        _depth(fit),
+        _collisions(posterior),
+    ]
+    findings = [finding for finding in checks if finding]
+    if bad := [finding.headline for finding in findings if finding.level == "bad"]:
+        headline = " ".join(["Do not use these estimates.", *bad])
+        return Verdict(level="bad", headline=headline, findings=findings)
+    if any(finding.level == "warning" for finding in findings):
+        headline = "The chain has converged, but read the cautions before using its estimates."
+        return Verdict(level="warning", headline=headline, findings=findings)
+    headline = "The chain has converged, the model fits, and no check raises a doubt."
+    return Verdict(level="good", headline=headline, findings=findings)
+
+
+def _convergence(posterior: Posterior) -> Finding:
+    found = posterior.diagnosis
+    figures = []
+    if np.isfinite(found.tau).all():
+        r_hat = "" if found.r_hat is None else f", split R-hat at most {found.r_hat.max():.3f}"
+        figures.append(
+            f"Autocorrelation time up to {number(found.tau.max())} steps, effective size at least "
+            f"{int(found.ess.min()):,}{r_hat}."
+        )
+    if found.converged:
+        headline = "The chain has converged."
+        return Finding(topic="convergence", level="good", headline=headline, detail=figures[0])
+    remedy = {
+        "running": "It was still running when this was saved.",
+        "stopped": "Run it again to continue.",
+        "finished": "Raise sampler.steps, and run it again to continue.",
+    }[posterior.info.status]
+    detail = " ".join([*found.reasons, *figures, remedy])
+    headline = "The chain has not converged."
+    return Finding(topic="convergence", level="bad", headline=headline, detail=detail)
+
+
+def _fit(posterior: Posterior, fit: Goodness | None) -> Finding:
+    if fit is None or not fit.observations:
+        headline = "The fit has not been checked: the run has saved no predictions yet."
+        return Finding(topic="fit", level="warning", headline=headline)
+    ranked = sorted(fit.observations, key=lambda row: -abs(row.residual or 0))
+    worst = [ranked[0], *(row for row in ranked[1:4] if abs(row.residual or 0) > 2)]
+    p_value = f"= {fit.p_value:.2g}" if fit.p_value else f"< {1 / fit.draws:.2g}"
+    detail = (
+        f"Posterior predictive p {p_value}; chi-squared {number(fit.chi2)} for {len(ranked)} "
+        f"observation(s). Worst: {listing([_miss(row) for row in worst])}."
+    )
+    # One wild row among many can hide in the sum.
+    outlier = abs(ranked[0].residual or 0) > -NormalDist().inv_cdf(MISFIT_P / 2 / len(ranked))
+    model_error = posterior.values("model_error")
+    level: Level = "warning"
+    if fit.p_value < MISFIT_P:
+        level = "bad"
+        headline, advice = _misfit(posterior)
+        detail += f" {advice}"
+    elif fit.p_value < DOUBTFUL_P or outlier:
+        headline = "The model fits the data only poorly."
+    elif model_error is not None and (size := np.median(model_error)) > LARGE_MODEL_ERROR:
+        headline = f"The model fits only within a model error of {size:.0%}."
+    else:
+        level, headline = "good", "The model fits the data."
+    return Finding(topic="fit", level=level, headline=headline, detail=detail)
+
+
+def _miss(row: Prediction) -> str:
+    residual = row.residual or 0
+    side = "high" if residual > 0 else "low"
+    return f"{row.label} (model {number(round(abs(residual), 1))} sigma too {side})"
+
+
+def _misfit(posterior: Posterior) -> tuple[str, str]:
+    advice = (
+        "Intervals from a model that does not fit mean little, however narrow. Use `hpcmcmc check` "
+        "to see what the ranges can reach, and free model_error if the errors are too small."
+    )
+    if posterior.two_components:
+        headline = "Even two gas components do not fit the data."
+    else:
+        headline = "One gas component does not fit the data."
+        advice += " If the species trace different gas, fit them apart or add [second_component]."
+    if not posterior.diagnosis.converged:
+        advice += " A longer run may yet find a better fit."
+    return headline, advice
+
+
+def _unconstrained(posterior: Posterior) -> list[str]:
+    """Parameters whose posterior is hardly narrower than their prior, and in the same place."""
+    loose = []
+    for index, (name, found) in enumerate(zip(posterior.names, posterior.marginals, strict=True)):
+        width, shift = ONE_SIGMA * float(np.ptp(posterior.bounds[index])), 0.0
+        if posterior.priors:
+            prior = posterior.priors[index]
+            width = prior.width()
+            shift = abs(prior.centres @ prior.counts - found.centres @ found.counts)
+        if found.width() > UNCONSTRAINED * width and shift < width / 2:
+            loose.append(name)
+    return loose
+
+
+def _constraint(loose: list[str]) -> Finding:
+    if not loose:
+        headline = "The data constrain every parameter."
+        return Finding(topic="constraint", level="good", headline=headline)
+    return Finding(
+        topic="constraint",
+        level="warning",
+        headline=f"The data do not constrain {listing(loose)}.",
+        detail="Such an estimate mostly repeats the prior.",
+    )
+
+
+def _edges(posterior: Posterior, loose: list[str]) -> Finding:
+    pressed = []
+    rows = zip(posterior.parameters, posterior.marginals, posterior.bounds, strict=True)
+    for parameter, found, bounds in rows:
+        known = definition(parameter.name)
+        for end, side, value in ((0, "min", parameter.low), (-1, "max", parameter.high)):
+            # No range can be widened past, say, a filling factor of 1.
+            movable = known is None or known.lowest < value < known.highest
+            high = found.density[end] > AGAINST_EDGE * found.density.max()
+            if movable and high and found.edges[end] == bounds[end] and parameter.name not in loose:
+                edge = with_unit(number(value), parameter.unit)
+                pressed.append(f"{parameter.name} ({side} = {edge})")
+    if not pressed:
+        headline = "No constrained parameter is cut off by its range."
+        return Finding(topic="edge", level="good", headline=headline)
+    return Finding(
+        topic="edge",
+        level="warning",
+        headline=f"The posterior lies against the prior's edge in {listing(pressed)}.",
+        detail="That end of the interval comes from the range. Widen it, or quote a limit.",
+    )
+
+
+def _failures(posterior: Posterior) -> Finding:
+    failures = posterior.info.failures
+    if not (count := max(posterior.info.models.get("failed", 0), len(failures))):
+        return Finding(topic="failures", level="good", headline="No model failed.")
+    by_reason = defaultdict(list)
+    for failure in failures:
+        by_reason[failure.reason].append(failure)
+    commonest = sorted(by_reason.items(), key=lambda item: -len(item[1]))
+    detail = [f"{why.rstrip('.')}: {_where(posterior, group)}." for why, group in commonest[:4]]
+    if len(commonest) > 4:
+        detail.append(f"There are {len(commonest) - 4} other reasons.")
+    near = _near_posterior(posterior)
+    level: Level = "warning"
+    if near:
+        headline = f"{count:,} model(s) failed, {near:,} of them beside the posterior."
+        detail.append("Failed models have no probability, so they may cut the posterior short.")
+    elif count > len(failures):
+        headline = f"{count:,} model(s) failed; the {len(failures):,} on record lie far away."
+    else:
+        level, headline = "good", f"{count:,} model(s) failed, all far from the posterior."
+    return Finding(topic="failures", level=level, headline=headline, detail=" ".join(detail))
+
+
+def _where(posterior: Posterior, failures: list[Failure]) -> str:
+    places = []
+    for parameter in posterior.parameters:
+        name = parameter.name
+        if values := [f.parameters[name] for f in failures if name in f.parameters]:
+            low, high = min(values), max(values)
+            span = interval(low, high) if high > low else number(low)
+            places.append(f"{name} {with_unit(span, parameter.unit)}")
+    return f"{len(failures):,}" + (f" at {listing(places)}" if places else "")
+
+
+def _near_posterior(posterior: Posterior) -> int:
+    """How many failed models lie close to some sample, in either gas component."""
+    samples = posterior.samples[:: len(posterior.samples) // 2000 + 1]
+    failures = posterior.info.failures
+    near = np.zeros(len(failures), dtype=bool)
+    for suffix in ("", "_2")[: 1 + posterior.two_components]:
+        close = np.ones((len(failures), len(samples)), dtype=bool)
+        for name in {name for failure in failures for name in failure.parameters}:
+            own = name + suffix if name + suffix in posterior.names else name
+            if own not in posterior.names:
+                continue
+            index = posterior.names.index(own)
+            parameter, known = posterior.parameters[index], definition(own)
+            step = 0.1 if parameter.scale == "log" else (known and known.step) or 0
+            values = np.array([failure.parameters.get(name, np.nan) for failure in failures])
+            distance = np.abs(scaled(parameter, values.clip(1e-300))[:, None] - samples[:, index])
+            close &= ~(distance > max(NEAR * np.ptp(posterior.bounds[index]), step))
+        near |= close.any(axis=1)
+    return int(near.sum())
+
+
+def _depth(fit: Goodness | None) -> Finding | None:
+    depths = (
+        [(row.label, row.tau) for row in fit.observations if row.tau is not None] if fit else []
+    )
+    if not depths:
+        return None
+    thick = [f"{label} (tau {number(tau, 2)})" for label, tau in depths if tau > THICK]
+    if not thick:
+        return Finding(topic="depth", level="good", headline="No line is optically thick.")
+    return Finding(
+        topic="depth",
+        level="warning",
+        headline=f"Optically thick: {listing(thick)}.",
+        detail="A thick line says little about its column, and depends on the assumed geometry.",
+    )
+
+
+def _collisions(posterior: Posterior) -> Finding | None:
+    tables = {
+        row.molecule or row.label: row.collision_temperatures
+        for row in posterior.info.observations
+        if row.collision_temperatures
+    }
+    found = [posterior.values(name) for name in ("temperature", "temperature_2")]
+    temperatures = [values for values in found if values is not None]
+    if not (tables and temperatures):
+        return None
+    beyond = []
+    for molecule, (low, high) in tables.items():
+        share = max(np.mean((values < low) | (values > high)) for values in temperatures)
+        if share > OUTSIDE_TABLE:
+            beyond.append(f"{molecule} ({interval(low, high)} K; {share:.0%} of the posterior)")
+    if not beyond:
+        headline = "The temperature is within every collision table."
+        return Finding(topic="collisions", level="good", headline=headline)
+    return Finding(
+        topic="collisions",
+        level="warning",
+        headline=f"The temperature is beyond the collision table of {listing(beyond)}.",
+        detail="The rates at the table's end were used there.",
+    )
