@@ -54,21 +54,20 @@ class Child:
     made by pickling or forking starts a process of its own.
     """
 
-    def __init__(self, module: str, time_limit: float) -> None:
+    def __init__(self, module: str) -> None:
         self.module = module
-        self.time_limit = time_limit
         self._server: _Server | None = None
 
-    def __reduce__(self) -> tuple[type, tuple[str, float]]:
-        return Child, (self.module, self.time_limit)
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return Child, (self.module,)
 
-    def call(self, function: Callable[..., Any], *arguments: Any) -> Outcome:
+    def call(self, function: Callable[..., Any], *arguments: Any, time_limit: float) -> Outcome:
         """Call an importable function. If it raises, that is a bug, and this raises too."""
         if self._server is None or not self._server.usable():
             self._server = _Server(self.module)
         server = self._server
         try:
-            server.connection.send((function, arguments, self.time_limit))
+            server.connection.send((function, arguments, time_limit))
             reply = server.connection.recv()
         except (EOFError, ConnectionError):
             return server.lost(self.module)
@@ -155,7 +154,7 @@ def serve(module: str, descriptor: int, parent_id: int) -> None:
 
     def receive(source: Connection) -> Any:
         # The parent's own forks hold its end of the connection open, so its id is watched too.
-        while not (ready := wait([source, parent], 1)) and os.getppid() == parent_id:
+        while not (ready := wait({source, parent}, 1)) and os.getppid() == parent_id:
             pass
         if source not in ready:
             os.killpg(0, signal.SIGKILL)

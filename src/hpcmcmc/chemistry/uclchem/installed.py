@@ -28,7 +28,11 @@ def network_folder() -> Path | None:
 def build_digest(folder: Path) -> str:
     """Identifies the build. Its version cannot: users edit the source and the network."""
     digest = hashlib.sha256()
-    for path in (_file("uclchemwrap"), *sorted(folder.rglob("*.py")), *sorted(folder.glob("*.csv"))):
+    for path in (
+        _file("uclchemwrap"),
+        *sorted(folder.rglob("*.py")),
+        *sorted(folder.glob("*.csv")),
+    ):
         if path:
             digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()

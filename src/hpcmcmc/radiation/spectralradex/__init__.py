@@ -1,0 +1,1 @@
+"""The Fortran RADEX of the spectralradex package, as a radiation engine."""
