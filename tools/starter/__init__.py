@@ -1,0 +1,1 @@
+"""The sources of the starter network, and the script that assembles them."""
