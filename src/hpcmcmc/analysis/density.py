@@ -21,8 +21,8 @@ class Marginal:
 
     edges: Floats
     density: Floats
-    counts: Floats
-    bandwidth: float
+    counts: Floats  # as shares of the samples
+    size: float  # effective
 
     @property
     def centres(self) -> Floats:
@@ -40,35 +40,27 @@ class Marginal:
 
 
 def marginal(samples: Floats, low: float, high: float, effective_size: float) -> Marginal:
-    """The Gaussian kernel estimate for samples that the prior confines to [low, high]."""
-    size = max(effective_size, _FEWEST)
-    widest = max(1.06 * samples.std() * size**-0.2, 1e-9 * (high - low))  # best for a Gaussian
-    samples = np.clip(samples, low, high)
-    span = max(low, samples.min() - 3 * widest), min(high, samples.max() + 3 * widest)
+    """The kernel estimate for samples that the prior confines to [low, high]."""
+    samples, size = np.clip(samples, low, high), max(effective_size, _FEWEST)
+    margin = max(samples.std() / 2, 1e-7 * (high - low))
+    span = max(low, samples.min() - margin), min(high, samples.max() + margin)
     counts, edges = np.histogram(samples, _BINS, span)
-    step = edges[1] - edges[0]
     shares = counts / len(samples)
-    bandwidth = _bandwidth(shares, widest / step, size)
-    # Smoothing the first estimate's relative error restores the peaks that it flattened, and the
-    # slope at an edge.
-    first = _smooth(shares, bandwidth)
-    density = first * _smooth(shares / np.maximum(first, 1e-12), bandwidth)
-    return Marginal(edges, density / (density.sum() * step), shares, bandwidth * step)
+    return Marginal(edges, _smooth(shares, size) / (edges[1] - edges[0]), shares, size)
 
 
 def joint(
     x: Floats, y: Floats, of_x: Marginal, of_y: Marginal
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """The bin edges in x and y, and the smoothed and raw counts of two parameters' samples."""
-    edges, cells, widths = [], [], []
+    """The bin edges in x and y, and each bin's smoothed and raw share of the samples, by row."""
+    edges, cells = [], []
     for samples, own in ((x, of_x), (y, of_y)):
         ends, step = np.linspace(own.edges[0], own.edges[-1], _JOINT_BINS + 1, retstep=True)
         edges.append(ends)
         cells.append(np.clip((samples - ends[0]) / step, 0, _JOINT_BINS - 1).astype(int))
-        widths.append(0.6 * own.bandwidth / step)  # a marginal's own would blur thin ridges
     flat = np.bincount(cells[1] * _JOINT_BINS + cells[0], minlength=_JOINT_BINS**2)
-    counts = flat.reshape(_JOINT_BINS, _JOINT_BINS).astype(float)
-    return edges[0], edges[1], _smooth(_smooth(counts, widths[0]).T, widths[1]).T, counts
+    shares = flat.reshape(_JOINT_BINS, _JOINT_BINS) / len(x)
+    return edges[0], edges[1], _smooth(shares, max(of_x.size, of_y.size)), shares
 
 
 def threshold(density: Floats, counts: Floats, mass: float) -> float:
@@ -81,29 +73,37 @@ def threshold(density: Floats, counts: Floats, mass: float) -> float:
     return float(density.ravel()[order[held.searchsorted(mass * held[-1])]])
 
 
-def _spectrum(values: Floats) -> tuple[Floats, np.ndarray]:
-    """Angular frequencies per bin, and the transform of `values` mirrored at both ends."""
-    mirrored = np.concatenate([values, values[..., ::-1]], axis=-1)
-    return 2 * np.pi * np.fft.rfftfreq(mirrored.shape[-1]), np.fft.rfft(mirrored)
+def _smooth(shares: Floats, size: float) -> Floats:
+    """A Gaussian kernel estimate whose width adapts from place to place.
 
-
-def _smooth(values: Floats, bandwidth: float) -> Floats:
-    """Along the last axis, with reflection, so that no probability leaks past a prior's edge."""
-    frequency, spectrum = _spectrum(values)
-    smoothed = np.fft.irfft(spectrum * np.exp(-((frequency * max(bandwidth, 1)) ** 2) / 2))
-    return np.maximum(smoothed[..., : values.shape[-1]], 0)
-
-
-def _bandwidth(shares: Floats, widest: float, size: float) -> float:
-    """In bins: the width that minimises the mean integrated squared error.
-
-    That is (2 sqrt(pi) N R)^(-1/5), where R is the integral of f''^2. R is measured on a somewhat
-    smoother estimate, again and again, so that the width comes down to that of separate modes.
+    No one width suits a sharp peak beside a long shelf: it blurs the peak, or breaks the shelf
+    into false modes. So this starts from a wide kernel and halves it again and again, keeping what
+    each halving adds only where that stands above the noise of `size` independent samples.
     """
-    frequency, spectrum = _spectrum(shares)
-    curvature = frequency**4 * np.abs(spectrum) ** 2 / (2 * len(shares))
-    bandwidth = widest
-    for _ in range(20):
-        roughness = curvature @ np.exp(-((1.5 * bandwidth * frequency) ** 2))
-        bandwidth = min(widest, (2 * np.sqrt(np.pi) * size * roughness + 1e-300) ** -0.2)
-    return bandwidth
+    # Mirroring at the ends lets no probability leak past a prior's edge.
+    mirrored = np.pad(shares, [(0, length) for length in shares.shape], mode="symmetric")
+    *others, last = mirrored.shape
+    frequencies = np.ix_(*map(np.fft.fftfreq, others), np.fft.rfftfreq(last))
+    exponent = -2 * np.pi**2 * sum(frequency**2 for frequency in frequencies)
+    spectrum, dimensions = np.fft.rfftn(mirrored), shares.ndim
+    # The integral of the squared difference of kernels 1 and 2 bins wide.
+    energy = (4 * np.pi) ** (-dimensions / 2) * (1 + 2**-dimensions - 2 * 0.4 ** (dimensions / 2))
+
+    width = len(shares) / 4
+    kernel = np.exp(exponent * width**2)
+    wide = np.fft.irfftn(spectrum * kernel)
+    estimate, kept = wide.copy(), np.ones(wide.shape)
+    while (width := width / 2) > 0.7:
+        finer = np.exp(exponent * width**2)
+        narrow = np.fft.irfftn(spectrum * finer)
+        detail = narrow - wide
+        signal = np.fft.irfftn(np.fft.rfftn(detail**2) * kernel)
+        # A narrower kernel has more places in which noise can stand out by chance.
+        noise = np.maximum(wide, 0) * energy / (size * width**dimensions)
+        doubt = np.minimum(noise * np.log(len(shares) / width) / np.maximum(signal, 1e-30), 1)
+        # Where the last halving added nothing, this one needs four times the evidence.
+        kept = np.maximum(np.minimum(kept, 1 - doubt**2), 1 - (4 * doubt) ** 2)
+        estimate += kept * detail
+        wide, kernel = narrow, finer
+    estimate = np.maximum(estimate[tuple(map(slice, shares.shape))], 0)
+    return estimate / estimate.sum()

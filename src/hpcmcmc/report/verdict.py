@@ -49,6 +49,10 @@ def judge(posterior: Posterior, fit: Goodness | None) -> Verdict:
         _collisions(posterior),
     ]
     findings = [finding for finding in checks if finding]
+    if not posterior.diagnosis.converged:  # its walkers may look constrained for want of steps
+        findings = [
+            f for f in findings if f.level != "good" or f.topic not in ("constraint", "edge")
+        ]
     if bad := [finding.headline for finding in findings if finding.level == "bad"]:
         headline = " ".join(["Do not use these estimates.", *bad])
         return Verdict(level="bad", headline=headline, findings=findings)
@@ -112,12 +116,12 @@ def _fit(posterior: Posterior, fit: Goodness | None) -> Finding:
 def _miss(row: Prediction) -> str:
     residual = row.residual or 0
     side = "high" if residual > 0 else "low"
-    return f"{row.label} (model {number(round(abs(residual), 1))} sigma too {side})"
+    return f"{row.label} (model {abs(residual):,.1f} sigma too {side})"
 
 
 def _misfit(posterior: Posterior) -> tuple[str, str]:
     advice = (
-        "Intervals from a model that does not fit mean little, however narrow. Use `hpcmcmc check` "
+        "Intervals from a model that does not fit mean little, however narrow. Use hpcmcmc check "
         "to see what the ranges can reach, and free model_error if the errors are too small."
     )
     if posterior.two_components:
@@ -138,7 +142,7 @@ def _unconstrained(posterior: Posterior) -> list[str]:
         if posterior.priors:
             prior = posterior.priors[index]
             width = prior.width()
-            shift = abs(prior.centres @ prior.counts - found.centres @ found.counts)
+            shift = float(abs(prior.centres @ prior.counts - found.centres @ found.counts))
         if found.width() > UNCONSTRAINED * width and shift < width / 2:
             loose.append(name)
     return loose

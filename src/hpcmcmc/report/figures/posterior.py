@@ -19,7 +19,7 @@ _TRACED_WALKERS, _TRACED_STEPS = 16, 600
 def corner_figure(posterior: Posterior) -> Figure:
     """Every 1-D and 2-D marginal, with the 68% and 95% highest-density regions."""
     count = len(posterior.parameters)
-    side, left, top = max(1.7, 3.4 / count), 1.15, 0.8  # inches
+    side, left, top = max(1.7, 3.4 / count), 1.15, 0.9  # inches
     size = left + count * side + top
     page = Figure(figsize=(size - 0.4, size))
     grid = page.add_gridspec(
@@ -38,7 +38,7 @@ def corner_figure(posterior: Posterior) -> Figure:
         if row == column:
             _draw_marginal(panel, across, posterior.marginals[row], canvas.MODEL)
             panel.set_ylim(bottom=0)
-            panel.set_title(_estimate(posterior, row), fontsize=8.5)
+            panel.set_title(f"{literal(up.name)}\n{_estimate(posterior, row)}", fontsize=8.5)
         else:
             _draw_joint(panel, posterior, column, row)
             canvas.parameter_axis(panel, "y", up, *_extent(posterior, row))
@@ -136,6 +136,6 @@ def _draw_joint(panel: Axes, posterior: Posterior, column: int, row: int) -> Non
     )
     levels = sorted({threshold(density, counts, mass) for mass in (TWO_SIGMA, ONE_SIGMA)})
     density = np.pad(density, 1, mode="edge")
-    shades = np.linspace(levels[0], density.max() * 1.001, 9)
-    panel.contourf(x, y, density, shades, cmap=canvas.DENSITY, vmin=-0.1 * shades[-1])
+    shades = np.linspace(0.03, 1.001, 10) * density.max()
+    panel.contourf(x, y, density, shades, cmap=canvas.DENSITY, vmin=0)
     panel.contour(x, y, density, levels, colors="#003f63", linewidths=[0.4, 0.9])
