@@ -131,3 +131,12 @@ class Grid:
     def values(self, keys: Keys) -> Floats:
         """The parameters of nodes, as (nodes, axes)."""
         return self._nodes[self._starts + keys[:, None] // self._strides % self._lengths]
+
+    def keys_over(self, axes: Sequence[int], first: int, end: int) -> Keys:
+        """The keys of nodes `first` to `end` of the subgrid of some axes, the rest at their start.
+
+        Keys of two subgrids that share no axis add up to the key of the combined node.
+        """
+        lengths = self._lengths[list(axes)]
+        indices = np.arange(first, end)[:, None] // (np.cumprod(lengths) // lengths) % lengths
+        return indices @ self._strides[list(axes)]

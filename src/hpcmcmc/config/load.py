@@ -28,8 +28,16 @@ def load_config(path: Path | str, overrides: Sequence[str] = ()) -> Config:
     return parse_config(data, path.parent, str(path))
 
 
-def as_config(source: ConfigSource) -> Config:
-    return source if isinstance(source, Config) else load_config(source)
+def as_config(source: ConfigSource, overrides: Sequence[str] = ()) -> Config:
+    """What the API's functions do with their first two arguments."""
+    if not isinstance(source, Config):
+        return load_config(source, overrides)
+    if not overrides:
+        return source
+    data = settings_of(source)
+    for override in overrides:
+        _apply(override, data)
+    return parse_config(data, Path(source.file).parent, source.file)
 
 
 def parse_config(data: Mapping[str, Any], folder: Path | str = ".", file: str = "") -> Config:
@@ -50,8 +58,9 @@ def settings_of(config: Config) -> dict[str, Any]:
     return config.model_dump(mode="json", exclude_none=True)
 
 
-def write_toml(path: Path, data: Mapping[str, Any]) -> None:
-    path.write_text(tomli_w.dumps(data), encoding="utf-8")
+def write_toml(path: Path, data: Mapping[str, Any], comments: Sequence[str] = ()) -> None:
+    heading = "".join(f"# {' '.join(comment.split())}\n" for comment in comments)
+    path.write_text(f"{heading}\n{tomli_w.dumps(data)}".lstrip(), encoding="utf-8")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
