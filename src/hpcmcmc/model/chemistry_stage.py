@@ -108,7 +108,7 @@ class ChemistryStage:
         abundances = result.abundances
         if self._table is not None:
             abundances = abundances.astype(np.float32)  # as a later run would read them
-        sound = np.isfinite(abundances).all(axis=1).tolist()
+        sound = np.isfinite(abundances.sum(axis=1)).tolist()
         entries: list[Entry] = [
             failure or (values if finite else "abundances are not finite")
             for failure, values, finite in zip(result.failures, abundances, sound, strict=True)

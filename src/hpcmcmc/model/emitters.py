@@ -90,7 +90,8 @@ class Outputs:
         groups = defaultdict(list)
         for place, t in enumerate(dataset.transitions):
             groups[t.name, t.molecule, t.line_width, t.background].append((t.line, place))
-        emitters, faults = [], []
+        emitters = []
+        faults: list[Fault] = []
         for (name, molecule, width, background), members in groups.items():
             try:
                 carrier = _species(name, config, species)

@@ -123,8 +123,8 @@ class _Search:
 
     def _reached(self) -> np.ndarray:
         """A model is near the value, or models lie on both sides of it."""
-        residuals = self._residuals
-        return (residuals <= REACH_SIGMAS).any(axis=0) & (residuals >= -REACH_SIGMAS).any(axis=0)
+        lowest, highest = np.fmin.reduce(self._residuals), np.fmax.reduce(self._residuals)
+        return (lowest <= REACH_SIGMAS) & (highest >= -REACH_SIGMAS)
 
     def approach_unreached(self, count: int, spread: float, rng: np.random.Generator) -> None:
         """Random draws seldom find the prior's extremes, so search around the closest ones."""

@@ -14,6 +14,7 @@ from hpcmcmc.model.forward import Forward
 from hpcmcmc.model.ledger import Ledger
 from hpcmcmc.model.problem import Problem, build_problem
 from hpcmcmc.parallel.pool import SerialPool, open_pool
+from hpcmcmc.parallel.protocol import Pool
 from hpcmcmc.parallel.stopping import StopRequest
 from hpcmcmc.runner.progress import progress
 from hpcmcmc.storage.cache import Cache
@@ -81,28 +82,34 @@ def fill_cache(
             return None
         problem = build_problem(as_config(config, overrides))
         _check(problem)
-        tasks = list(shares(problem, pool.size))
+        Cache(problem.config.cache).close()  # recovers what dead ranks left, once for all
         engines = Worker(problem.chemistry, problem.radiation, {})
-        engines.prepared("chemistry")  # compile here, once, and not on every rank
+        engines.prepared("chemistry")  # compile here, and not on every rank
         if any(outputs.emitters for outputs in problem.outputs):
             engines.prepared("radiation")
-        pool.install(Filler(problem))
-        counts: Counter[str] = Counter(computed=0, cached=0, failed=0)
-        done, total = 0, sum(task.end - task.first for task in tasks)
-        with progress("integration", total, lambda: (done, f"{counts['failed']} failed")) as show:
+        counts = _fill(problem, pool, stop)
+    Cache(problem.config.cache).close()  # compacts the ranks' segments
+    return counts
 
-            def poll() -> None:
-                stop.check()
-                show()
 
-            try:
-                for index, more in pool.imap(tasks, poll):
-                    counts.update(more)
-                    done += tasks[index].end - tasks[index].first
-            except Stopped as error:
-                message = f"{done:,} of {total:,} integrations are done. {error}"
-                raise Stopped(message) from error
-        return dict(counts)
+def _fill(problem: Problem, pool: Pool, stop: StopRequest) -> dict[str, int]:
+    tasks = list(shares(problem, pool.size))
+    pool.install(Filler(problem))
+    counts = Counter(computed=0, cached=0, failed=0)
+    done, total = 0, sum(task.end - task.first for task in tasks)
+    with progress("integration", total, lambda: (done, f"{counts['failed']} failed")) as show:
+
+        def poll() -> None:
+            stop.check()
+            show()
+
+        try:
+            for index, more in pool.imap(tasks, poll):
+                counts.update(more)
+                done += tasks[index].end - tasks[index].first
+        except Stopped as error:
+            raise Stopped(f"{done:,} of {total:,} integrations are done. {error}") from error
+    return dict(counts)
 
 
 def shares(problem: Problem, workers: int) -> Iterator[Share]:

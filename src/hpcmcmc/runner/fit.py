@@ -25,7 +25,7 @@ def posterior_fit(
     outputs = posterior.interpolator.outputs(points, evaluate)
     clouds, dataset = posterior.space.clouds(points), posterior.dataset
     predicted = posterior.observer.predict(clouds, outputs)
-    if not (known := np.isfinite(predicted).all(axis=1))[0]:
+    if not (known := np.isfinite(predicted.sum(axis=1)))[0]:
         return None
     predicted, error = predicted[known], model_error(clouds)[known]
     return Fit(
