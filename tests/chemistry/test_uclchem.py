@@ -15,48 +15,49 @@ from hpcmcmc.chemistry.uclchem.timing import collapse_seconds
 from hpcmcmc.config.schema import ChemistrySettings
 from hpcmcmc.errors import InputError
 
+# C+ decays in 1e5 years, the density never changes, and the temperature chooses a fault.
 WRAP = """
 from types import SimpleNamespace as Module
-import math
+import math, os, time
+import numpy as np
 
 constants = Module(seconds_per_year=3.16e7)
 defaultparameters = Module(enforcechargeconservation=False, reltol=1e-8)
 network = Module(specname=[b"H2 ", b"@H2", b"C  ", b"C+ ", b"E- ", b"BULK", b"SURFACE"], alpha=[1])
-physicscore = Module()
+physicscore = Module(coreupdatephysics=lambda: None)
 
-def after(years):
-    return 10.0 if years == 0 else years + 10 ** min(5, math.floor(math.log10(years) + 1e-9))
+def updatetargettime():
+    physicscore.targettime = (physicscore.timeinyears + 1e5) * 3.16e7
 
-def update():
-    physicscore.targettime = after(physicscore.timeinyears) * 3.16e7
-
-cloud_mod = Module(updatetargettime=update)
-"""
-# C+ decays in 1e5 years, the density never changes, and the temperature chooses a fault.
-MODEL = """
-import os, time
-import numpy as np
-import uclchemwrap
-
-def cloud(inputs, return_array, starting_chemistry, timepoints):
-    assert uclchemwrap.defaultparameters.enforcechargeconservation
-    fault = inputs.get("initialtemp")
+def updatechemistry():
+    fault, x = defaultparameters.initialtemp, chemistry.abund[:, 0]
     if fault == 21: time.sleep(1000)
     if fault == 22: os.abort()
     if fault == 23: os._exit(0)
-    years = [0.0]
-    while years[-1] < inputs["finaltime"]:
-        years.append(uclchemwrap.after(years[-1]))
+    step = (physicscore.targettime - defaultparameters.currenttime)
+    if fault == 28 and step > 1e12: step /= 10
+    defaultparameters.currenttime += step
+    lost = -x[3] * math.expm1(-step / 3.15576e12)
+    x[2:5] += lost, -lost, -lost
+    if fault == 24: x[2] *= 2
+    if fault == 25: x[4] = 0
+    if fault == 26: x[:2] = 0.44, 0.06
+    return -5 if fault == 27 else 0
+
+cloud_mod = Module(updatetargettime=updatetargettime, updatephysics=lambda: None)
+chemistry = Module(updatechemistry=updatechemistry)
+"""
+MODEL = """
+import numpy as np
+from uclchemwrap import chemistry, defaultparameters, physicscore
+
+def cloud(inputs, return_array, timepoints):
+    assert defaultparameters.enforcechargeconservation
+    vars(defaultparameters).update(inputs, currenttime=0.0)
     carbon = inputs.get("fc", 1e-4)
-    start = [0.5, 0, 0, carbon, carbon, 0, 0] if starting_chemistry is None else starting_chemistry
-    x = np.tile(start, (len(years), 1))
-    x[:, 3:5] *= np.exp(-np.array(years) / 1e5)[:, None]
-    x[:, 2] = carbon - x[:, 3]
-    if fault == 24: x[-1, 2] *= 2
-    if fault == 25: x[-1, 4] = 0
-    if fault == 26: x[-1, :2] = 0.44, 0.06
-    physics = np.column_stack([years, np.full(len(years), inputs.get("initialdens", 100))])
-    return physics[:, None], x[:, None], None, None, -5 if fault == 27 or "reltl" in inputs else 0
+    chemistry.abund = np.array([[0.5, 0, 0, carbon, carbon, 0, 0, 1]]).T
+    physicscore.density = [inputs.get("initialdens")]
+    return [-1 if "reltl" in inputs else 0]
 """
 
 
@@ -115,13 +116,14 @@ def test_the_package_is_found_without_importing_it(package, static):
     assert "uclchem" not in sys.modules
 
 
-def test_any_age_is_reached_between_output_times(static):
+@pytest.mark.parametrize("temperature", [12, 28], ids=["whole steps", "steps cut short"])
+def test_any_age_is_reached_between_output_times(static, temperature):
     ages = (0.0, 3.7e3, 1.49e5, 2.6e5)
-    track = Track({"carbon": 2e-4}, "age", ages, history=True)
+    track = Track({"carbon": 2e-4, "temperature": temperature}, "age", ages, history=True)
     (result,) = pickle.loads(pickle.dumps(static)).run([track])
     reached = -1e5 * np.log(result.abundances[:, 3] / 2e-4)
-    assert reached == pytest.approx(ages, rel=0.007, abs=11)
-    assert result.history[-1, 0] == pytest.approx(ages[-1], rel=0.005)
+    assert reached == pytest.approx(ages, rel=1e-9)
+    assert result.history[-1, 0] == pytest.approx(ages[-1])
     assert (np.diff(result.history[:, 0]) > 0).all()
     assert (result.history[-1, 2:] == result.abundances[-1]).all()
 
@@ -135,7 +137,7 @@ def test_any_age_is_reached_between_output_times(static):
         (24, "conserve C"),
         (25, "conserve charge"),
         (26, "buried"),
-        (27, "code -5"),
+        (27, "error -5"),
     ],
 )
 def test_a_bad_model_fails_alone(static, fault, words):
@@ -148,7 +150,7 @@ def test_a_bad_model_fails_alone(static, fault, words):
 
 def test_a_collapse_that_misses_its_density_has_failed(collapse):
     (result,) = collapse.run([Track({}, "density", (1e5,))])
-    assert "missed the end" in result.failures[0]
+    assert "did not end at the density" in result.failures[0]
 
 
 @pytest.mark.parametrize(("initial", "final", "rate"), [(100, 1e3, 1), (300, 1e8, 0.5)])
@@ -169,8 +171,6 @@ def test_what_uclchem_cannot_honour_is_refused_together(collapse):
         "water_branching": (0.5, 0.5),
         "temperature": (9, 30),
         "cr_desorption_yield": (0, 1e5),
-        "age": (0, 1e9),
-        "initial_density": (100, 1e4),
     }
     with pytest.raises(InputError) as caught:
         collapse.check(ranges)

@@ -1,10 +1,12 @@
 """What runs in the child process: the only module that imports UCLCHEM.
 
-UCLCHEM stops only at its output times, which are up to 1e5 years apart. A collapse is made to end
-on one by a slight change of its rate, and an age is made up of runs that each end on one.
+UCLCHEM's cloud model stops only at its output times, which are up to 1e5 years apart, and updates
+Av only there. So that model is used to set a cloud up, and its loop is then continued from here,
+through the routines that the build exposes, with stops added where the cloud needs them.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
@@ -14,10 +16,10 @@ import numpy as np
 from hpcmcmc.chemistry.uclchem.timing import collapse_seconds
 from hpcmcmc.units import YEAR, Floats
 
-MAX_NUDGE = 0.05  # of the collapse rate
-_AGE_TOLERANCE = 0.005
+_STOPS_A_DECADE = 10  # of density, in a collapse
 _DENSITY_TOLERANCE = 0.02
-_ROUNDING = 1e-6
+_FIRST_STEP = 1e-7  # years, as UCLCHEM takes it
+_SOLVER_CALLS = 100  # in one step; UCLCHEM gives up after ten
 
 
 class _ModelError(Exception):
@@ -56,9 +58,9 @@ def describe() -> Build:
 
 
 def accepts(inputs: Mapping[str, Any]) -> bool:
-    """Whether UCLCHEM can take one step with these inputs."""
+    """Whether UCLCHEM can take its first step with these inputs."""
     try:
-        _run(inputs, _output_times(0)[0], None)
+        _start(inputs)
     except _ModelError:
         return False
     return True
@@ -67,90 +69,82 @@ def accepts(inputs: Mapping[str, Any]) -> bool:
 def model(inputs: Mapping[str, Any], cloud: Mapping[str, float], collapses: bool) -> Floats | str:
     """Rows of (years, density, *species) that end at the cloud, or why there are none."""
     try:
-        rows = _collapse(inputs, cloud) if collapses else None
-        static = {**inputs, "freefall": False, "initialdens": float(cloud["density"])}
-        age = remaining = cloud["age"] * YEAR
-        while remaining > _AGE_TOLERANCE * age or rows is None:
-            times = _output_times(remaining + _AGE_TOLERANCE * age)
-            leg = _run(
-                static, times[max(0, len(times) - 2)], None if rows is None else rows[-1, 2:]
-            )
-            remaining -= leg[-1, 0]
-            if rows is None:
-                rows = leg
-            else:
-                leg[:, 0] += rows[-1, 0]
-                rows = np.vstack([rows, leg])
+        return np.array(list(_evolve(inputs, cloud, collapses)))
     except _ModelError as error:
         return str(error)
-    rows[:, 0] /= YEAR
-    return rows
 
 
-def _collapse(inputs: Mapping[str, Any], cloud: Mapping[str, float]) -> Floats:
-    initial, final = float(cloud["initial_density"]), float(cloud["density"])
-    rate = float(cloud["collapse_rate"])
+def _evolve(
+    inputs: Mapping[str, Any], cloud: Mapping[str, float], collapses: bool
+) -> Iterator[Floats]:
+    from uclchemwrap import defaultparameters, physicscore
+
+    final, rate = float(cloud["density"]), float(cloud["collapse_rate"])
+    initial = min(float(cloud["initial_density"]), final) if collapses else final
     duration = collapse_seconds(initial, final, rate)
-    end = min(_output_times(duration), key=lambda time: abs(time - duration))
-    if abs(duration / end - 1) > MAX_NUDGE:
-        raise _ModelError("the collapse is too short to end on one of UCLCHEM's output times")
-    falling = {
-        "freefall": True,
-        "freefallfactor": rate * duration / end,
-        "initialdens": initial,
-        "finaldens": final * (1 + 2 * _DENSITY_TOLERANCE),  # out of reach: time ends the run
-    }
-    rows = _run({**inputs, **falling}, end, None)
-    if abs(rows[-1, 1] / final - 1) > _DENSITY_TOLERANCE:
-        raise _ModelError("UCLCHEM's solver cut a step short, and missed the end of the collapse")
-    return rows
+    # finalDens is out of reach, since a sudden stop there would trouble the solver.
+    fall = {"freefall": duration > 0, "freefallfactor": rate, "finaldens": 2 * final}
+    _start({**inputs, **fall, "initialdens": initial})
+    yield _row()
+    if duration:
+        stops = math.ceil(_STOPS_A_DECADE * math.log10(final / initial))
+        for density in np.geomspace(initial, final, stops + 1)[1:]:
+            yield from _advance(collapse_seconds(initial, density, rate))
+        if abs(physicscore.density[0] / final - 1) > _DENSITY_TOLERANCE:
+            raise _ModelError("UCLCHEM's collapse did not end at the density that it should")
+    defaultparameters.freefall = False
+    physicscore.density[0] = final
+    yield from _advance(duration + cloud["age"] * YEAR)
 
 
-def _output_times(seconds: float) -> list[float]:
-    """UCLCHEM's output times up to the first after `seconds`. Builds differ, so it is asked."""
-    from uclchemwrap import cloud_mod, constants, physicscore
-
-    times = [0.0]
-    while times[-1] <= seconds:
-        physicscore.timeinyears = times[-1] / constants.seconds_per_year
-        cloud_mod.updatetargettime()
-        times.append(float(physicscore.targettime))
-    return times[1:]
-
-
-def _run(inputs: Mapping[str, Any], end: float, start: Floats | None) -> Floats:
-    """Rows of (seconds, density, *species) after time 0 and up to `end`, an output time."""
+def _start(inputs: Mapping[str, Any]) -> None:
+    """Run UCLCHEM's own cloud model for its first step, which leaves everything set up."""
     import uclchem
-    from uclchemwrap import constants, defaultparameters
+    from uclchemwrap import defaultparameters, physicscore
 
-    year = float(constants.seconds_per_year)
-    room = 2 * len(_output_times(end)) + 50  # a struggling solver adds outputs
-    # 3.5 refuses this in the dictionary.
-    defaultparameters.enforcechargeconservation = True
-    if _major() == 4:  # it stops before passing finalTime
-        inputs = {**inputs, "finaltime": end * (1 + _ROUNDING) / year}
-        cloud = uclchem.model.Cloud(
-            inputs, starting_chemistry=start, timepoints=room, run_type="external"
-        )
-        if start is not None:  # run in this process, 4.0rc4 looks for it here and not where it is
-            vars(cloud)["starting_chemistry_array"] = start[np.newaxis]
-        try:
-            cloud.run()
-        except RuntimeError as error:
-            raise _ModelError(str(error).partition(":")[0]) from None
-        physics, abundances = cloud.physics_array, cloud.chemical_abun_array
-    else:  # it stops once it has passed finalTime
-        inputs = {**inputs, "finaltime": end * (1 - _ROUNDING) / year}
-        try:
-            physics, abundances, _, _, flag = uclchem.model.cloud(
-                inputs, return_array=True, starting_chemistry=start, timepoints=room
-            )
-        except IndexError:  # from looking for the last of no outputs
-            raise _ModelError("UCLCHEM took no step") from None
-        if flag < 0:
-            raise _ModelError(f"UCLCHEM error (code {flag})")
-    rows = np.column_stack([physics[:, 0, 0] * year, physics[:, 0, 1], abundances[:, 0]])
-    rows = rows[(rows[:, 0] > 0) & (rows[:, 0] <= end * (1 + _ROUNDING))]
-    if not len(rows):
-        raise _ModelError("UCLCHEM took no step")
-    return rows
+    defaultparameters.enforcechargeconservation = True  # 3.5 refuses this in the dictionary
+    try:
+        if _major() == 4:  # it stops before finalTime, and 3.5 after it
+            inputs = {**inputs, "finaltime": 2 * _FIRST_STEP}
+            uclchem.model.Cloud(inputs, timepoints=_SOLVER_CALLS, run_type="external").run()
+        else:
+            inputs = {**inputs, "finaltime": _FIRST_STEP / 2}
+            _check(uclchem.model.cloud(inputs, return_array=True, timepoints=_SOLVER_CALLS)[-1])
+    except (RuntimeError, IndexError):  # 4.0's report, and 3.5's look for the last of no outputs
+        raise _ModelError("UCLCHEM could not set the cloud up") from None
+    physicscore.dstep = 1  # its loop over the one point has left this at 2
+
+
+def _advance(end: float) -> Iterator[Floats]:
+    """Step to `end` seconds, by way of UCLCHEM's own output times."""
+    from uclchemwrap import chemistry, cloud_mod, constants, defaultparameters, physicscore
+
+    while (now := float(defaultparameters.currenttime)) < end * (1 - 1e-12):
+        physicscore.currenttimeold = now
+        physicscore.timeinyears = now / constants.seconds_per_year
+        cloud_mod.updatetargettime()
+        physicscore.targettime = min(float(physicscore.targettime), end)
+        if _major() == 4:  # through Python, its optional record of the solver is compulsory
+            from uclchem.constants import N_DVODE_STATS
+
+            chemistry.solver_stats_counter = 0
+            record = np.zeros((_SOLVER_CALLS, 1, N_DVODE_STATS), order="F")
+            _check(chemistry.updatechemistry(record, _SOLVER_CALLS, 1))
+        else:
+            _check(chemistry.updatechemistry())
+        physicscore.timeinyears = physicscore.targettime / constants.seconds_per_year
+        physicscore.coreupdatephysics()
+        cloud_mod.updatephysics()
+        yield _row()
+
+
+def _check(flag: int) -> None:
+    if flag < 0:
+        raise _ModelError(f"UCLCHEM's solver failed (error {flag})")
+
+
+def _row() -> Floats:
+    from uclchemwrap import chemistry, defaultparameters, network, physicscore
+
+    state = defaultparameters.currenttime / YEAR, physicscore.density[0]
+    return np.concatenate([state, chemistry.abund[: len(network.specname), 0]])

@@ -12,19 +12,15 @@ from hpcmcmc.chemistry.network.formula import composition
 from hpcmcmc.chemistry.protocol import Track, TrackResult
 from hpcmcmc.chemistry.uclchem import driver, inputs, installed
 from hpcmcmc.chemistry.uclchem.soundness import unsound
-from hpcmcmc.chemistry.uclchem.timing import collapse_seconds
 from hpcmcmc.child import Child, ChildImportError, Outcome
 from hpcmcmc.config.schema import ChemistrySettings
 from hpcmcmc.errors import Fault, HpcmcmcError, InputError, suggest
 from hpcmcmc.parameters import CHEMISTRY_PARAMETERS, PARAMETERS
-from hpcmcmc.units import YEAR
 
 log = logging.getLogger(__name__)
 
 PHYSICS_VERSION = 1  # raise it when a change to this package changes a result
 COLDEST = 10.0  # K
-SHORTEST_COLLAPSE = 1e6  # years: half of 1e5, its output interval, is then within driver.MAX_NUDGE
-LONGEST = 1e8  # years: a thousand outputs
 _SET_UP_LIMIT = 120.0  # seconds
 _SUMS = ("BULK", "SURFACE")
 _OR_BUILTIN = 'or use engine = "builtin".'
@@ -132,16 +128,6 @@ class UclchemChemistry:
             )
         if self._has_iron and "iron" in ranges and high["iron"]:
             yield "iron", "UCLCHEM starts without iron, whatever it is told. Remove it"
-        if high["age"] > LONGEST:
-            yield "age", f"UCLCHEM is run for {LONGEST:g} years at most. Lower it"
-        if self._collapses:
-            years = collapse_seconds(high["initial_density"], low["density"], high["collapse_rate"])
-            if (years := years / YEAR) < SHORTEST_COLLAPSE:
-                yield (
-                    "initial_density",
-                    f"UCLCHEM cannot end a collapse of {years:.2g} years at the right density. "
-                    f"Lower initial_density or collapse_rate until it lasts {SHORTEST_COLLAPSE:g}",
-                )
 
     def prepare(self) -> None:
         """There is nothing to compile."""
