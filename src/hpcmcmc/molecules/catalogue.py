@@ -119,6 +119,10 @@ def find_molecule(text: Path | str) -> Molecule:
     """Read a molecule given by name, or else by path, or else by a LAMDA file's name."""
     path = Path(text)
     if isinstance(text, str) and text == path.stem:
-        return load_molecule(parse_name(text))
+        try:
+            return load_molecule(parse_name(text))
+        except InputError:
+            if not os.path.lexists(path):
+                raise
     known = locate(path.name) if str(text) == path.name and not os.path.lexists(path) else None
     return read_lamda(known or path)

@@ -11,8 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpcmcmc.errors import Fault, InputError
-from hpcmcmc.molecules.molecule import KELVIN_PER_WAVENUMBER, Collisions, Indices, Molecule
-from hpcmcmc.units import BOLTZMANN, PLANCK, Floats
+from hpcmcmc.molecules.molecule import (
+    GHZ_PER_KELVIN,
+    KELVIN_PER_WAVENUMBER,
+    Collisions,
+    Indices,
+    Molecule,
+)
+from hpcmcmc.units import Floats
 
 MAX_BYTES = 100_000_000
 MAX_LEVELS = 3000
@@ -21,6 +27,7 @@ MAX_ROWS = MAX_LEVELS**2
 _H2, _PARA, _ORTHO = 1, 2, 3
 _OTHER_PARTNERS = {4: "electrons", 5: "hydrogen", 6: "helium", 7: "protons"}
 _STARTS_WITH_NUMBER = re.compile(r"[-+]?\.?\d")
+_RATES_ROW = re.compile(r"(\d+\s+){3}\d*\.")
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])(?:[dD]|(?=[-+]\d))")  # 1.0D-10, 1.0-100
 
 
@@ -134,7 +141,7 @@ def _parse(path: Path, contents: bytes) -> Molecule:
     rows.require(energy[upper] > energy[lower], "The upper level must lie above the lower.")
     rows.require(lines[:, 3] >= 0, "An Einstein A cannot be negative.")
     # The format makes frequencies optional, but they have more digits than the levels.
-    frequency = (energy[upper] - energy[lower]) * BOLTZMANN / PLANCK / 1e9
+    frequency = (energy[upper] - energy[lower]) * GHZ_PER_KELVIN
     for line, words in enumerate(rows.words_after(4)):
         if words:
             frequency[line] = _number(words[0])
@@ -144,6 +151,8 @@ def _parse(path: Path, contents: bytes) -> Molecule:
     for _ in range(rows.count("collision partners", 7)):
         table = _collisions(rows, len(levels), set(tables))
         tables[table.partner] = table
+    if rows.next < len(rows.rows) and _RATES_ROW.match(rows.rows[rows.next]):
+        rows.fail("There are more rows of rates than their count says.", len(table.rates))
 
     molecule = Molecule(
         path=path,
@@ -169,7 +178,7 @@ def _parse(path: Path, contents: bytes) -> Molecule:
 
 def _collisions(rows: _Rows, levels: int, seen: set[int]) -> Collisions:
     heading = rows.take(1, "its collision partners")[0]
-    if not re.match(r"[1-7](?![\d.]|\s+\d+\s+\d+\s)", heading):
+    if not re.match(r"[1-7](?![\d.])", heading) or _RATES_ROW.match(heading):
         rows.fail("A collision partner's number, 1 to 7, and its name belong here.")
     partner = int(heading[0])
     if partner in seen:

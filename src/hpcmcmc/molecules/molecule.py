@@ -12,6 +12,7 @@ from hpcmcmc.units import BOLTZMANN, LIGHT_SPEED, PLANCK, Floats
 Indices: TypeAlias = NDArray[np.int64]
 
 KELVIN_PER_WAVENUMBER = PLANCK * LIGHT_SPEED / BOLTZMANN
+GHZ_PER_KELVIN = BOLTZMANN / PLANCK / 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,11 @@ class Molecule:
     def upper_energy(self) -> Floats:
         """Each line's upper level, in K."""
         return self.level_energy[self.upper]
+
+    @property
+    def gap(self) -> Floats:
+        """The energy between each line's levels, in K. RADEX uses it in place of `frequency`."""
+        return self.upper_energy - self.level_energy[self.lower]
 
     @property
     def partners(self) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from hpcmcmc.config.schema import RadiationSettings
 from hpcmcmc.errors import Fault, HpcmcmcError, InputError
 from hpcmcmc.molecules.catalogue import find_molecule
-from hpcmcmc.molecules.molecule import Molecule
+from hpcmcmc.molecules.molecule import GHZ_PER_KELVIN, Molecule
 from hpcmcmc.radiation.builtin.engine import BuiltinRadiation
 from hpcmcmc.radiation.protocol import CONDITIONS, RadiationEngine
 from hpcmcmc.units import CMB_TEMPERATURE, Floats, integrated_intensity, isotropic_flux
@@ -86,7 +86,7 @@ def calculate_lines(
             ", ".join(untrusted),
         )
     intensity = integrated_intensity(t_r, width)
-    flux = isotropic_flux(intensity, found.frequency)
+    flux = isotropic_flux(intensity, found.gap * GHZ_PER_KELVIN)
     results = np.stack([t_r, intensity, flux, spectra.t_ex[0], spectra.tau[0]], axis=1).tolist()
     return [
         Line(

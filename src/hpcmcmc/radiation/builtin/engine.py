@@ -1,5 +1,7 @@
 """The built-in radiation engine."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from hpcmcmc import __version__
@@ -27,7 +29,11 @@ class BuiltinRadiation:
             raise InputError(Fault(message, key="radiation.options"))
         self.geometry = settings.geometry
         self.fingerprint = f"builtin-{PHYSICS_VERSION}-{self.geometry}"
-        self.description = {"engine": "builtin", "version": __version__, "geometry": self.geometry}
+        self.description: Mapping[str, str] = {
+            "engine": "builtin",
+            "version": __version__,
+            "geometry": self.geometry,
+        }
 
     def prepare(self) -> None:
         """Compile the kernels, which serve every molecule and geometry."""

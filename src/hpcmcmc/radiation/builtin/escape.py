@@ -10,30 +10,41 @@ _SPHERE, _LVG = 0, 1
 # A maser's exponential growth goes on as a straight line past this, so that it cannot overflow.
 _MAX_GAIN = 40.0
 _LVG_THICK = 2 * math.sqrt(math.pi) * math.exp(1.17**2)  # where its two formulas meet
-_LVG_RAMP = (0.019, 0.021)
+_RAMP = 0.01  # half the width, relative to tau, over which a jump is bridged
 
 
 @kernel
 def escape(geometry: int, tau: float) -> tuple[float, float]:
     """The probability that a photon escapes, and its derivative in tau."""
+    if geometry == _SPHERE:
+        return _closed_form(geometry, 1.0, tau)
     if geometry == _LVG and tau > _LVG_THICK:
         log = math.log(tau / (2 * math.sqrt(math.pi)))
         beta = 1 / (tau * math.sqrt(log))
         return beta, -beta / tau * (1 + 0.5 / log)
-    if geometry == _LVG and abs(tau) <= _LVG_RAMP[0]:
-        return 1.0, 0.0
 
-    scale = 1.0 if geometry == _SPHERE else 1.17 if geometry == _LVG else 3.0
+    # RADEX has other formulas for thin lines, 1.2% and 0.3% off at their edge. Lines near zero
+    # magnify that, so we follow them, but bridge the jump, at which there may be no solution.
+    if geometry == _LVG:
+        scale, edge, thin, thin_slope = 1.17, 0.02, 1.0, 0.0
+    else:
+        scale, edge, thin, thin_slope = 3.0, 1 / 30, 1 - 1.5 * tau * (1 + tau), -1.5 - 3 * tau
+    width = 2 * _RAMP * edge
+    share = 0.5 + (abs(tau) - edge) / width
+    if share <= 0:
+        return thin, thin_slope
+    beta, slope = _closed_form(geometry, scale, tau)
+    if share >= 1:
+        return beta, slope
+    bridge = (beta - thin) / math.copysign(width, tau)
+    return thin + share * (beta - thin), thin_slope + share * (slope - thin_slope) + bridge
+
+
+@kernel
+def _closed_form(geometry: int, scale: float, tau: float) -> tuple[float, float]:
     depth = max(scale * tau, -_MAX_GAIN)
     beta, slope = _sphere(depth) if geometry == _SPHERE else slab(depth)
-    beta, slope = beta + slope * (scale * tau - depth), slope * scale
-
-    if geometry == _LVG and abs(tau) < _LVG_RAMP[1]:
-        # RADEX jumps by 1.2% at |tau| = 0.02, where its equations may have no solution.
-        width = _LVG_RAMP[1] - _LVG_RAMP[0]
-        share = (abs(tau) - _LVG_RAMP[0]) / width
-        return 1 + share * (beta - 1), share * slope + (beta - 1) / math.copysign(width, tau)
-    return beta, slope
+    return beta + slope * (scale * tau - depth), slope * scale
 
 
 @kernel

@@ -87,7 +87,8 @@ def find_populations(
                 move = min(max(move, -reach[line]), reach[line])
             tau[line] += move
             last_move[line] = move
-            excited[line] = max(x[tables.upper[line]], 0.1 * excited[line])
+            upper = x[tables.upper[line]]
+            excited[line] = upper if upper >= 0 else 0.1 * excited[line]
         if converged:
             for level in range(thick, levels):
                 x[level] = 0.0

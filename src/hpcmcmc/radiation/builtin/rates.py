@@ -41,15 +41,18 @@ def set_collisions(tables: Tables, conditions: Floats, levels: int, rates: Float
     for up in range(levels):
         for j in range(levels):
             rates[up, j] = 0.0
-    for up in range(1, levels):
-        step = math.exp((tables.energy[up - 1] - tables.energy[up]) / temperature)
-        factor[up - 1] = 1 / tables.weight[up - 1]
-        for low in range(up):
-            factor[low] *= step
+    for up in range(levels):
+        if up:
+            step = math.exp((tables.energy[up - 1] - tables.energy[up]) / temperature)
+            factor[up - 1] = 1 / tables.weight[up - 1]
+            for low in range(up):
+                factor[low] *= step
         for pair in range(tables.first_pair[up], tables.first_pair[up + 1]):
             low = tables.pair_lower[pair]
             rates[up, low] = down[pair]
-            rates[low, up] = down[pair] * tables.weight[up] * factor[low]
+            # Between levels of one energy, RADEX takes only the directions that the file lists.
+            if tables.energy[low] < tables.energy[up]:
+                rates[low, up] = down[pair] * tables.weight[up] * factor[low]
 
 
 @kernel(inline="always")

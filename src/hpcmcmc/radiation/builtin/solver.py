@@ -26,7 +26,7 @@ _THIN = 1e-4  # the tau below which every photon escapes
 
 @kernel
 def solve(tables: Tables, geometry: int, conditions: Floats, out: Floats, status: Indices) -> None:
-    """Fill out[model] with T_R, T_ex and tau for each line, and `status` with places in FAILURES."""
+    """Fill out[model] with each line's T_R, T_ex and tau. A status is a place in FAILURES."""
     for model in range(len(conditions)):
         status[model] = _check(tables, conditions[model]) or _solve_one(
             tables, geometry, conditions[model], out[model]

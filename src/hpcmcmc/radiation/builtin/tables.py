@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcmcmc.molecules.molecule import KELVIN_PER_WAVENUMBER, Indices, Molecule
+from hpcmcmc.molecules.molecule import KELVIN_PER_WAVENUMBER, Collisions, Indices, Molecule
 from hpcmcmc.radiation.protocol import CONDITIONS
 from hpcmcmc.units import GAUSSIAN_AREA, Floats
 
@@ -43,11 +43,11 @@ def tabulate(molecule: Molecule) -> Tables:
     upper, lower = rank[molecule.upper[place]], rank[molecule.lower[place]]
     einstein_a = molecule.einstein_a[place]
     # As in RADEX, the levels give the photon's energy, which keeps detailed balance exact.
-    gap = energy[upper] - energy[lower]
+    gap = molecule.gap[place]
     wavenumber = gap / KELVIN_PER_WAVENUMBER
 
     partners = molecule.collisions
-    downward = [_downward(molecule, index, rank) for index in range(len(partners))]
+    downward = [_downward(molecule, partner, rank) for partner in partners]
     pairs = np.unique(np.concatenate([keys for keys, _ in downward]))
     first_row = np.cumsum([0, *(len(partner.temperatures) for partner in partners)])
     rates = np.zeros((first_row[-1], len(pairs)))
@@ -74,15 +74,9 @@ def tabulate(molecule: Molecule) -> Tables:
     )
 
 
-def _downward(molecule: Molecule, index: int, rank: Indices) -> tuple[Indices, Floats]:
+def _downward(molecule: Molecule, table: Collisions, rank: Indices) -> tuple[Indices, Floats]:
     """One partner's downward rates, and their pairs as upper x levels + lower."""
-    table = molecule.collisions[index]
     # RADEX ignores a row whose "upper" level lies below its lower one (H2CS, H2S), and so do we.
     keep = molecule.level_energy[table.upper] >= molecule.level_energy[table.lower]
     keep &= table.upper != table.lower
-    upper, lower = table.upper[keep], table.lower[keep]
-    # Between levels of one energy, either may be listed first.
-    swap = rank[upper] < rank[lower]
-    balance = np.where(swap, molecule.level_weight[upper] / molecule.level_weight[lower], 1.0)
-    upper, lower = rank[np.where(swap, lower, upper)], rank[np.where(swap, upper, lower)]
-    return upper * len(rank) + lower, table.rates[keep] * balance[:, None]
+    return rank[table.upper[keep]] * len(rank) + rank[table.lower[keep]], table.rates[keep]
