@@ -22,8 +22,8 @@ MAX_REQUEUES=20
 for name in "${MODULES[@]}"; do module load "$name" || exit 1; done
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 NUMBA_NUM_THREADS=1
 
-# --wait ends the job if a rank dies. --kill-on-bad-exit would too, but can hide status 75.
-srun ${MPI:+"--mpi=$MPI"} --kill-on-bad-exit=0 --wait=20 \
+# hpcmcmc ends the step itself if a rank dies. Slurm's doing so could hide status 75.
+srun ${MPI:+"--mpi=$MPI"} --kill-on-bad-exit=0 \
     "${HPCMCMC[@]}" cache fill "$CONFIG" --processes 1 "${OPTIONS[@]}"
 status=$?
 

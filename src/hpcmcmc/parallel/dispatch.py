@@ -78,7 +78,7 @@ class Dispatcher(ABC):
         self._idle.append(worker)
         return self._running.pop(worker), answer
 
-    def finish(self) -> bool:
+    def finish(self, patience: float | None = None) -> bool:
         """Have every worker drop its task and close its callable. False if one is stuck.
 
         An error in closing is raised once the others have closed.
@@ -88,7 +88,7 @@ class Dispatcher(ABC):
         for worker in closing:
             self._send(worker, FINISH)
         errors = []
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + (patience or PATIENCE)
         while closing:
             if received := self._receive(_POLL):
                 worker, answer = received

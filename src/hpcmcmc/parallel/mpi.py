@@ -4,8 +4,10 @@ The workers run schwimmbad's loop, and it releases them. Its `map` is not used: 
 last first, cannot be stopped, and returns nothing until all have ended.
 """
 
+import atexit
 import math
 import os
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,10 +18,12 @@ import mpi4py
 import mpi4py.run
 import schwimmbad
 
-from hpcmcmc.errors import InputError
+from hpcmcmc.errors import InputError, Stopped
 from hpcmcmc.parallel.dispatch import Dispatcher
+from hpcmcmc.parallel.launcher import end_step_on_death, slurm_step
 from hpcmcmc.parallel.worker import ONE_THREAD, Request, Server, ignore_stop_signals
 
+end_step_on_death()
 mpi4py.rc.thread_level = "funneled"
 try:
     from mpi4py import MPI
@@ -28,6 +32,8 @@ except (ImportError, RuntimeError) as error:
         f"An MPI launcher started this job, but mpi4py cannot load an MPI library ({error}). "
         "Load your cluster's MPI module, or install hpcmcmc's `mpich` extra."
     ) from error
+
+_FAREWELL = "farewell"
 
 
 def _wait(arrived: Callable[[], bool], since: float, timeout: float = math.inf) -> bool:
@@ -44,9 +50,13 @@ def _wait(arrived: Callable[[], bool], since: float, timeout: float = math.inf) 
 class _Restful(MPI.Intracomm):
     """The communicator that schwimmbad's worker loop is given."""
 
+    root_has_ended = False
+
     def recv(self, *args: Any, **kwargs: Any) -> Any:
         _wait(lambda: self.Iprobe(source=0), time.monotonic())
-        return super().recv(*args, **kwargs)
+        message = super().recv(*args, **kwargs)
+        _Restful.root_has_ended = message == _FAREWELL
+        return None if _Restful.root_has_ended else message
 
     def ssend(self, obj: Any, dest: int, tag: int = 0) -> None:
         self.send(obj, dest, tag)  # a small answer need not wait for the root to take it
@@ -83,13 +93,34 @@ class RankPool(Dispatcher):
     def close(self, status: int) -> None:
         """Release the workers. If that fails, the job aborts with `status` as this process ends."""
         try:
-            self.finish()
+            # An abort under srun loses the status, and with it the requeue, so wait far longer.
+            self.finish(240 if status == Stopped.exit_status and slurm_step() else None)
         finally:
             if self._running:
+                atexit.unregister(_leave_together)
                 mpi4py.run.set_abort_status(status or 1)
             else:
                 self._pool.close()
             self._pool.workers = set()  # or schwimmbad releases them again at exit
+
+
+def _leave_together() -> None:
+    """Workers stay until the root's process ends, since launchers take an early exit for a death.
+
+    This also frees any that wait in a later pool, which an error kept the root from opening.
+    """
+    if MPI.Is_finalized():
+        return
+    if MPI.COMM_WORLD.rank == 0:
+        for rank in range(1, MPI.COMM_WORLD.size):
+            MPI.COMM_WORLD.send(_FAREWELL, rank)
+    elif not _Restful.root_has_ended:
+        _Restful(MPI.COMM_WORLD).recv(source=0)
+        if not _Restful.root_has_ended:  # the root wants work from a rank that has left
+            mpi4py.run.set_abort_status(1)
+
+
+atexit.register(_leave_together)
 
 
 def join(tasks: int) -> RankPool | None:
@@ -107,4 +138,6 @@ def join(tasks: int) -> RankPool | None:
     os.environ.update(ONE_THREAD)
     with suppress(SystemExit):  # how schwimmbad ends a worker
         schwimmbad.MPIPool(_Restful(MPI.COMM_WORLD))
+    if _Restful.root_has_ended:
+        sys.exit(0)
     return None

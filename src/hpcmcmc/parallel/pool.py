@@ -7,11 +7,9 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from hpcmcmc.parallel.launcher import launched_tasks
 from hpcmcmc.parallel.protocol import Pool
 from hpcmcmc.parallel.worker import close_callable
-
-# An MPI launcher inside a Slurm job knows better than Slurm, so it comes first.
-_TASK_COUNTS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 
 
 class SerialPool:
@@ -35,15 +33,6 @@ class SerialPool:
     def close(self) -> None:
         worker, self._worker = self._worker, None
         close_callable(worker)
-
-
-def launched_tasks() -> int:
-    """How many copies of this command a launcher has started; 1 without a launcher."""
-    for name in _TASK_COUNTS:
-        # A command typed into the shell of `srun --pty` runs once, whatever the step's size.
-        if name in os.environ and not (name.startswith("SLURM") and "SLURM_PTY_PORT" in os.environ):
-            return int(os.environ[name])
-    return 1
 
 
 def usable_cores() -> int:

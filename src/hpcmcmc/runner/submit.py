@@ -90,7 +90,8 @@ def _plan(sources: ConfigFiles, overrides: Sequence[str], fill: bool) -> _Plan:
     files = [Path(name).absolute() for name in names]
     if not files or (fill and len(files) > 1):
         raise InputError("Name one configuration to fill, or one or more to run.")
-    configs, faults = [], []
+    configs: list[Config] = []
+    faults: list[Fault] = []
     for file in files:
         try:
             configs.append(load_config(file, overrides))

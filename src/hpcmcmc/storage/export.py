@@ -221,7 +221,7 @@ def _write_hdf5(out: Path, empty: Models, blocks: Iterator[Models]) -> int:
         file.attrs["description"] = json.dumps(dict(schema.description))
         file.create_dataset("input_names", data=empty.input_names, dtype=hdf5.text())
         file.create_dataset("output_names", data=empty.output_names, dtype=hdf5.text())
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             "inputs": empty.inputs,
             "values": empty.values,
             "failures": np.empty(0, hdf5.text()),

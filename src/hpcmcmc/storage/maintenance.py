@@ -115,7 +115,7 @@ def _left_by_dead_jobs(folder: Folder, now: float) -> Iterator[tuple[Path, Segme
 
 
 def _damage(*folders: Folder) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for folder in folders:
         found |= {str(path): reason for path, reason in folder.unreadable.items()}
         unsound = (path for path, segment in folder.segments.items() if not segment.is_sound())
