@@ -158,7 +158,7 @@ def test_published_files_read_also_with_blank_lines_and_tabs(source, request, tm
         ("4.0e-11", "nan", 38, "Expected 5 numbers"),
         (" 4.0e-11", "", 38, "Expected 5 numbers"),
         ("4.0e-11", "-4.0e-11", 38, "negative"),
-        ("2 2 1 3.0e-11 4.0e-11\n", "", 37, "ends without"),
+        ("2 2 1 3.0e-11 4.0e-11\n", "", 37, "ends too soon"),
     ],
 )
 def test_a_fault_is_given_with_its_file_and_line(tmp_path, old, new, line, message):
@@ -170,7 +170,7 @@ def test_unreadable_empty_and_oversized_files(tmp_path):
     for path in (tmp_path, tmp_path / "absent.dat"):
         with pytest.raises(InputError, match="Cannot be read"):
             read_lamda(path)
-    with pytest.raises(InputError, match="ends without"):
+    with pytest.raises(InputError, match="ends too soon"):
         read(tmp_path, "")
     with (tmp_path / "huge.dat").open("wb") as file:
         file.truncate(lamda.MAX_BYTES + 1)

@@ -34,8 +34,24 @@ def test_spellings(spellings, expected):
 
 @pytest.mark.parametrize(
     "pair",
-    "C18O:CO H13CO+:HCO+ C34S:CS DCO+:HCO+ N2D+:N2H+ HC15N:HCN HN13C:HNC 29SiO:SIO HDO:H2O "
-    "H213CO:H2CO HC13CCN:HC3N CH2DOH:CH3OH N15NH+:N2H+ H2D+:H3+ OC34S:OCS H37Cl:HCL".split(),
+    [
+        "C18O:CO",
+        "H13CO+:HCO+",
+        "C34S:CS",
+        "DCO+:HCO+",
+        "N2D+:N2H+",
+        "HC15N:HCN",
+        "HN13C:HNC",
+        "29SiO:SIO",
+        "HDO:H2O",
+        "H213CO:H2CO",
+        "HC13CCN:HC3N",
+        "CH2DOH:CH3OH",
+        "N15NH+:N2H+",
+        "H2D+:H3+",
+        "OC34S:OCS",
+        "H37Cl:HCL",
+    ],
 )
 def test_isotopologues(pair):
     text, species = pair.split(":")
@@ -44,7 +60,26 @@ def test_isotopologues(pair):
 
 @pytest.mark.parametrize(
     "text",
-    "C3 C3S HC13N HC11N C10H OCS OH OH+ O2 PH3 PN PO CH3CCH HCOOH NCCN C6H- HCl NaCl".split(),
+    [
+        "C3",
+        "C3S",
+        "HC13N",
+        "HC11N",
+        "C10H",
+        "OCS",
+        "OH",
+        "OH+",
+        "O2",
+        "PH3",
+        "PN",
+        "PO",
+        "CH3CCH",
+        "HCOOH",
+        "NCCN",
+        "C6H-",
+        "HCl",
+        "NaCl",
+    ],
 )
 def test_counts_are_not_masses_nor_elements_forms(text):
     assert parse_name(text) == MoleculeName(text, text.upper(), text, None, False)

@@ -79,13 +79,13 @@ class _Rows:
             self.next += 1
         self.first, self.next = self.next, self.next + count
         if count and self.next > len(self.rows):
-            message = f"The file ends without all of {what}. Give a whole file in LAMDA's format."
+            message = f"The file ends too soon, at {what}. Give a whole file in LAMDA's format."
             last = self.line_numbers[-1] if self.rows else None
             raise InputError(Fault(message, str(self.path), last))
         return self.rows[self.first : self.next]
 
     def count(self, what: str, most: int, least: int = 1) -> int:
-        words = self.take(1, f"its {what}")[0].split()
+        words = self.take(1, f"the number of {what}")[0].split()
         value = _number(words[0])
         if not value.is_integer() or (words[1:] and np.isfinite(_number(words[1]))):
             self.fail(f"The number of {what} belongs here: is the count above this one right?")
@@ -177,7 +177,7 @@ def _parse(path: Path, contents: bytes) -> Molecule:
 
 
 def _collisions(rows: _Rows, levels: int, seen: set[int]) -> Collisions:
-    heading = rows.take(1, "its collision partners")[0]
+    heading = rows.take(1, "a collision partner")[0]
     if not re.match(r"[1-7](?![\d.])", heading) or _RATES_ROW.match(heading):
         rows.fail("A collision partner's number, 1 to 7, and its name belong here.")
     partner = int(heading[0])

@@ -22,6 +22,7 @@ from hpcmcmc.units import Floats
 _TOLERANCE = 1e-5  # of the last step in tau, relative to 1 + |tau|; the error is about its square
 _FREE_STEPS = 12  # after which a line that turns back has its reach halved, to break cycles
 _MAX_STEPS = 300
+_NEGLIGIBLE = 1e-30  # share of the molecules
 
 
 @kernel
@@ -87,7 +88,9 @@ def find_populations(
                 move = min(max(move, -reach[line]), reach[line])
             tau[line] += move
             last_move[line] = move
+            # A tangent taken at a far fuller upper level magnifies even a small move.
             upper = x[tables.upper[line]]
+            converged &= excited[line] < 2 * upper + _NEGLIGIBLE
             excited[line] = upper if upper >= 0 else 0.1 * excited[line]
         if converged:
             for level in range(thick, levels):
