@@ -12,6 +12,7 @@ KINDS = {
     "de": {"moves": {"de": 1.0}},
     "snooker": {"moves": {"snooker": 1.0}},
     "stretch": {"moves": {"stretch": 1.0}},
+    "mixture": {"moves": {"mixture": 1.0}},
     "default": {},
     "metropolis": {"method": "metropolis"},
 }
@@ -19,7 +20,7 @@ BOTH = ["default", "metropolis"]
 
 
 def make(kind, **more):
-    settings = SamplerSettings(**KINDS[kind], **more)
+    settings = SamplerSettings().model_copy(update=KINDS[kind] | more)
     return (MetropolisSampler if kind == "metropolis" else EnsembleSampler)(settings)
 
 
@@ -93,7 +94,7 @@ def test_one_parameter_with_the_fewest_walkers(kind):
     assert_mean(((chain[500:] - 0.5) / 0.01) ** 2, 1, 0.07)
 
 
-@pytest.mark.parametrize("kind", BOTH)
+@pytest.mark.parametrize("kind", [*BOTH, "de", "mixture"])
 def test_two_separated_modes_get_their_weights(kind):
     target = mixture((0.75, 0.25, 0.03), (0.25, 0.75, 0.02))
     chain, _ = sample(make(kind), target, uniform(100, 2), 5000)
@@ -115,6 +116,35 @@ def test_chain_follows_from_the_seed_and_the_state_alone(kind):
         assert (state.position == expected).all()
         assert (state.log_prob == target(state.position)).all()
     assert (sample(make(kind, burn_in=50, seed=2), target, start, 80)[0] != whole).any()
+
+
+def test_mixture_speeds_up_a_curved_ridge_and_keeps_it_exact():
+    """Uniform along a parabola, and Gaussian across it."""
+
+    def across(x):
+        return (x[..., 1] - 0.2 - 2 * (x[..., 0] - 0.5) ** 2) / 0.004
+
+    target = in_cube(lambda x: -(across(x) ** 2) / 2)
+    plain, mixed = (sample(make(k), target, uniform(32, 3), 3500)[0] for k in ("de", "mixture"))
+    assert_mean(across(mixed[500:]) ** 2, 1, 0.02)
+    assert_mean(np.abs(mixed[500:, :, 0] - 0.5) > 0.4, 0.2, 0.01)
+    slow, fast = (diagnose(chain, "ensemble", 500, 1).tau.max() for chain in (plain, mixed))
+    assert fast < slow / 4
+
+
+def test_modes_of_very_different_sizes_get_their_weights():
+    """Half the walkers start in each, and no difference of walkers leads from one to the other."""
+    start = two_camps(16)
+    chain, _ = sample(make("mixture"), mixture((0.2, 0.2, 0.003), (0.8, 0.8, 0.03)), start, 3500)
+    assert_mean(chain[500:, :, 0] > 0.5, 0.8, 0.01)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("burn_in", [0, 1, 3, 11])
+def test_mixture_with_next_to_no_burn_in(burn_in):
+    for start in (uniform(6, 3), np.full((6, 3), 0.5)):
+        _, state = sample(make("mixture", burn_in=burn_in), mixture((1, 0.5, 0.1)), start, 30)
+        assert np.isfinite(state.tuning).all()
 
 
 def test_order_of_moves_does_not_matter():

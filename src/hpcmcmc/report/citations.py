@@ -28,7 +28,7 @@ def citations(info: RunInfo) -> list[tuple[str, str]]:
         works[2] = (works[2][0], f"the Metropolis proposal, {works[2][1]}")
     else:
         works.append(("Foreman-Mackey et al. (2013)", "emcee"))
-        works += [_MOVES[move] for move in sampler.get("moves", ())]
+        works += [_MOVES[move] for move in sampler.get("moves", ()) if move in _MOVES]
     if chemistry.get("engine") in ("builtin", "uclchem"):
         works.append(("Holdship et al. (2017)", "UCLCHEM's gas-grain model"))
         works.append(_NETWORKS.get(chemistry["network"], ("Your network's sources", "its rates")))

@@ -6,8 +6,8 @@ from emcee.moves import DEMove, RedBlueMove
 from hpcmcmc.units import Floats
 
 JUMP_SHARE = 0.1
-SHORT_SHARE = 0.5
-SHORTEST = 0.03
+SHORT_SHARE = 0.25
+SHORTEST = 0.05
 
 
 class MultiScaleDEMove(DEMove):
