@@ -28,7 +28,7 @@ _MANTISSA = "|".join(
 _NUMBER = re.compile(
     rf"(?P<sign>[-+]?) ?(?:10\^(?P<bare>[-+]?\d{{1,4}})|(?P<digits>{_MANTISSA})"
     r"(?:(?:[ed]| ?[x*] ?10(?:\^|\*\*|(?=-)))(?P<power>[-+]?\d{1,4})| ?\((?P<short>[-+]\d\d?)\))?)"
-    r"(?![\d.,^])",
+    r"(?![.,^]|[ x*]*\d)",
     re.I,
 )
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # a decimal mark, or a thousands separator

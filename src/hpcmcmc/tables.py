@@ -20,6 +20,7 @@ from hpcmcmc.units import Floats
 MAX_BYTES = 500_000_000
 MAX_POINTS = 2_000_000
 MAX_FAULTS = 1000
+MAX_HEADER = 20_000  # characters
 _HEADER_SEARCH = 1000  # lines
 
 _WIDE, _NARROW = "  ", " "
@@ -28,7 +29,7 @@ _WORDS = {
     _NARROW: re.compile(r'"[^"]*"|\S+(?: [(\[][^)\]]*[)\]])?'),
 }
 _SEPARATORS = (",", "\t", ";", "|", _WIDE, _NARROW)
-_RULE = re.compile(r"\s*(```.*|[-=+|:_,;\s]*)")  # blank, or drawn under a header
+_RULE = re.compile(r"\s*+(```.*|[-=+|:_,;\s]*)")  # blank, or drawn under a header
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 _HEADER_UNIT = re.compile(
     r"(.+?)(?:\s*[(\[](.*)[)\]]|\s*/\s*(.+)|[ _]([gmk]?hz|m?k|km[/_]?s|arcsec|percent|%))", re.I
@@ -81,7 +82,9 @@ def read_table(path: Path, names: Collection[str], max_rows: int) -> Table:
     file, lines = str(path), _read_lines(path, max_rows)
     at, separator = _find_header(lines, {plain(name) for name in names})
     header = lines[at].replace("#", " ", 1) if _is_comment(lines[at]) else lines[at]
-    texts = [tidy(text) for text in _split(header, separator)]
+    if len(header) > MAX_HEADER:
+        raise InputError(Fault("The header is too long. Remove unused columns.", file, at + 1))
+    texts = [tidy(text)[:200] for text in _split(header, separator)]
     while not texts[-1] and len(texts) > 1:
         texts.pop()
     units = _ecsv_units(lines[:at], file) if lines[0].startswith("# %ECSV") else {}
@@ -222,7 +225,7 @@ def _is_data(line: str, separator: str, width: int) -> bool:
 def _split(line: str, separator: str) -> list[str]:
     if separator in _WORDS:
         return [word.strip('"') for word in _WORDS[separator].findall(line)] or [""]
-    return next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)) or [""]
+    return next(csv.reader([line[:MAX_HEADER]], delimiter=separator, skipinitialspace=True)) or [""]
 
 
 def _heading(text: str, units: Mapping[str, str]) -> Heading:
@@ -239,7 +242,7 @@ def _find_header(lines: list[str], keys: set[str]) -> tuple[int, str]:
     commented = [i for i in filled if i < uncommented[0]][-1:]
 
     def merit(choice: tuple[int, str]) -> tuple[int, bool, float]:
-        cells = [cell for cell in _split(lines[choice[0]][:10_000], choice[1]) if plain(cell)]
+        cells = [cell for cell in _split(lines[choice[0]][:MAX_HEADER], choice[1]) if plain(cell)]
         known = sum(_heading(cell.strip()[:200], {}).key in keys for cell in cells)
         return known, choice[0] not in commented, known / (len(cells) or 1)
 

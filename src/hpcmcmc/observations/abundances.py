@@ -66,14 +66,16 @@ class _Network:
 def read_abundances(path: Path, species: Sequence[str], faults: list[Fault]) -> list[Measurement]:
     """The sound rows. The others' faults are added to `faults`."""
     sheet, network = Sheet(path, COLUMNS, ("species", "value"), faults), _Network(species)
-    rows = sheet.rows + [row for row in sheet.comments if _is_ice(row, network)]
+    rows = sheet.rows + [row for row in sheet.comments if _is_data(row, network)]
     found = (_read_row(row, network) for row in sorted(rows, key=lambda row: row.line))
     return [row for row in found if row]
 
 
-def _is_ice(comment: Row, network: _Network) -> bool:
-    """Whether a row that starts like #CO is ice in UCLCHEM's spelling, and not a comment."""
+def _is_data(comment: Row, network: _Network) -> bool:
+    """Whether a row only starts like a comment: with the unit %, or UCLCHEM's #CO for ice."""
     name, sheet = comment["species"], comment.sheet
+    if sheet.places.get("unit") == 0:
+        return comment["unit"].startswith("%") and bool(name)
     if (
         sheet.places["species"]
         or not network.has_ice(name)

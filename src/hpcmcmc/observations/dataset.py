@@ -60,7 +60,7 @@ class Dataset:
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     def log_likelihood(self, predicted: Floats, model_error: Floats) -> Floats:
-        """(n,), the same in any unit; -inf where a prediction is not finite."""
+        """(n,), the same in any unit; -inf where a prediction is NaN."""
         return self._likelihood.log_likelihood(predicted, model_error)
 
     def residuals(self, predicted: Floats, model_error: Floats) -> Floats:

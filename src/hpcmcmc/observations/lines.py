@@ -27,7 +27,7 @@ COLUMNS = {
     "frequency": ("freq", "nu", "rest_frequency", "rest_freq"),
     "sky_frequency": ("sky_freq", "observed_frequency", "obs_freq"),
     "frequency_unit": ("freq_unit",),
-    "value": ("intensity", "flux", "observation"),
+    "value": ("intensity", "flux", "observation", "t_mb"),
     **COMMON,
     **SETTING_COLUMNS,
 }
@@ -112,7 +112,7 @@ def _spans(row: Row, redshift: float) -> list[list[Span]]:
     def span(term: str) -> Span:
         ends = re.split(r"\.\.+| to |(?<=[\dzZ]) ?-(?= ?\d)", term)
         found = tuple(row.quantity(column, end.strip(), "GHz", unit) * shift for end in ends)
-        if len(found) > 2 or min(found) <= 0 or found[0] > found[-1]:
+        if len(found) > 2 or not 1e-6 < found[0] <= found[-1] < 1e20:
             raise InputError(
                 f"Cannot use {term!r}. Give a frequency above 0, or a range low..high."
             )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -82,7 +82,7 @@ class Search:
     redshift: float
 
 
-@cache
+@lru_cache(4096)
 def match(search: Search) -> tuple[int, ...]:
     """The lines that are meant. A lone frequency must leave out no line that it could include."""
     frequency, lines, blended = search.molecule.frequency, [], set()

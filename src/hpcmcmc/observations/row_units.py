@@ -8,7 +8,7 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -85,7 +85,7 @@ class Unit:
         return float(f"{self.scale / other.scale:.14e}") if self.powers == other.powers else None
 
 
-@cache
+@lru_cache(256)
 def parse_unit(text: str) -> Unit | None:
     """A product of symbols in any letter case, after an optional number such as 1e-17."""
     scale, rest = split_scale(text)
@@ -161,7 +161,7 @@ class Intensity:
         return factor * solid_angle * 2 * BOLTZMANN * (sky * 1e9 / LIGHT_SPEED) ** 2 / JANSKY
 
 
-@cache
+@lru_cache(256)
 def parse_intensity(text: str) -> Intensity:
     for kind in _INTENSITIES:
         if scale := ratio_of(text, kind):

@@ -146,4 +146,8 @@ def _beam(row: Row, text: str) -> Beam:
         axes.append(row.quantity("beam_minor", row["beam_minor"], "arcsec"))
     if len(axes) > 2 or not 1e-6 <= min(axes) <= max(axes) <= 1e6:
         raise InputError(f"Cannot use the beam {text!r}. Give a FWHM in arcsec, as 27 or 1.2x0.8.")
+    if max(axes) < 0.01 and not (unit or row.sheet.units["beam"]):
+        raise InputError(
+            f"Is the beam {text} in degrees, as in FITS? Write deg or arcsec after it."
+        )
     return max(axes), min(axes)

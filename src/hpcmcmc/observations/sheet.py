@@ -23,7 +23,16 @@ Limit = Literal["upper", "lower"] | None
 _T = TypeVar("_T")
 
 COMMON: Columns = {
-    "error": ("err", "sigma", "uncertainty", "unc", "value_error", "value_err", "e_value"),
+    "error": (
+        "errors",
+        "err",
+        "sigma",
+        "uncertainty",
+        "unc",
+        "value_error",
+        "value_err",
+        "e_value",
+    ),
     "unit": ("units",),
     "limit": ("limits", "limit_type"),
     "upper_limit": ("is_upper_limit", "uplim"),
@@ -83,7 +92,7 @@ class Sheet:
                 self.places[name] = found[0]
         others = [h for i, h in enumerate(headings) if h.key and i not in self.places.values()]
         absent = {key: name for key, name in names.items() if name not in self.places}
-        misspelt = {name: h for h in others if (name := _nearly(h, absent))}
+        misspelt = {near: h for h in others if (near := _nearly(h, absent))}
         for name, heading in misspelt.items():
             problems.append(
                 f"Unknown column {heading.text!r}. Did you mean {name}? "

@@ -8,7 +8,7 @@ from hpcmcmc.observations.measurement import Measurement
 from hpcmcmc.tables import write_csv
 from hpcmcmc.units import Floats
 
-_FIRST = ("source", "molecule", "species", "frequency", "phase", "value", "error", "unit")
+_FIRST = ("molecule", "species", "frequency", "phase", "value", "error", "unit")
 
 
 def write_tables(
