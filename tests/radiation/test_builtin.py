@@ -164,6 +164,13 @@ def test_dense_gas_is_thermal_up_to_its_faintest_lines():
     assert 0 < spectra.t_r[0, 18] < 1e-18
 
 
+def test_a_faint_line_has_settled_when_the_optical_depths_have():
+    rows = conditions(temperature=26, column=2.6e11, line_width=0.25, para_h2=2100)
+    line = find_molecule("o-NH3").labels.index("02_00_01 - 01_00_00")
+    spectralradex = 2.5409e-06
+    assert run("o-NH3", rows, "slab").t_r[0, line] == pytest.approx(spectralradex, rel=1e-3)
+
+
 def test_levels_beyond_reach_have_no_lines():
     spectra = run("OCS", conditions(temperature=10))
     assert (spectra.t_r[0, -1], spectra.tau[0, -1], spectra.t_ex[0, -1]) == (0, 0, 2.73)
