@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -181,6 +182,15 @@ def test_export_keeps_sources_apart(sources):
 def test_export_refuses_bad_options(run):
     with pytest.raises(InputError, match=r"Did you mean netcdf\?\nthin is 0"):
         export(run, ["netcfd"], thin=0)
+
+
+def test_the_documented_example(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs/results.md").read_text(encoding="utf-8")
+    saved(tmp_path / "l1544", checkpoint())
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], {})
+    assert "has converged" in capsys.readouterr().out
+    assert (tmp_path / "fit.pdf").is_file()
 
 
 def test_latex():

@@ -78,7 +78,7 @@ def _convergence(posterior: Posterior) -> Finding:
     remedy = {
         "running": "It was still running when this was saved.",
         "stopped": "Run it again to continue.",
-        "finished": "Raise sampler.steps, and run it again to continue.",
+        "finished": "Raise sampler.steps and run it again, or restart with a longer burn_in.",
     }[posterior.info.status]
     detail = " ".join([*found.reasons, *figures, remedy])
     headline = "The chain has not converged."

@@ -56,7 +56,9 @@ def fit_mixture(points: Floats, random: np.random.RandomState) -> Mixture:
         terms = _maximise(points, shares)._log_terms(points)[:-1]
         shares = np.exp(terms - terms.max(axis=0))
         shares /= shares.sum(axis=0)
-    return _maximise(points, shares)
+    # A short burn-in misses the ends of a ridge, so the proposal reaches a little past its points.
+    fitted, reach = _maximise(points, shares), 1 + 1 / points.shape[1]
+    return Mixture(fitted.weight, fitted.centre, fitted.root * reach, fitted.inverse / reach)
 
 
 def _maximise(points: Floats, shares: Floats) -> Mixture:
