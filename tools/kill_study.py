@@ -9,6 +9,7 @@ the run from the merged cache. Every chain must equal that of a run which was ne
 import argparse
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -126,6 +127,7 @@ class Study:
         if drafts:
             _watch(job, lambda: set(drafts[0].glob(drafts[1])) - old, 2e-4)
         family = _descendants(job.pid)
+        maps = b"".join(_proc(pid, "maps") for pid in family).decode()
         with suppress(ProcessLookupError, IndexError):
             os.kill(self._victim(moment, job.pid, family), signal.SIGKILL)
         killed = time.time()
@@ -133,6 +135,8 @@ class Study:
         while any(map(_is_running, family)):
             require(time.time() < killed + 60, "a process outlived its job")
             time.sleep(0.02)
+        for name in set(re.findall(r"/dev/shm/mpich_shm_\w+", maps)):  # a killed MPICH leaves these
+            Path(name).unlink(missing_ok=True)
         require("Traceback" not in (folder / "log").read_text(), (folder / "log").read_text())
         if status == 0:
             return False

@@ -7,6 +7,8 @@ template=$1 folder=$2
 shift 2
 if (($$ != 1)); then echo "Run this under unshare." >&2 && exit 2; fi
 
+# Job numbers start again at 1, and MPICH hangs on shared memory that a killed namesake left.
+mount -t tmpfs none /dev/shm
 ip link set lo up
 ip addr add 127.0.0.2/8 dev lo  # Slurm's address look-ups fail if 127.0.0.1 is the only one
 mkdir -p "$folder/state" "$folder/spool"

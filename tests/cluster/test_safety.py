@@ -128,8 +128,8 @@ def test_changed_inputs_never_hit_and_changed_grids_do(copy, tmp_path):
     network = shutil.copytree(resources.DATA / "networks" / "starter", tmp_path / "network")
     assert counts(f"chemistry.network={network}")["computed"] == 0
     species = (network / "species.csv").read_text()
-    assert "1300" in species
-    (network / "species.csv").write_text(species.replace("1300", "1301"))
+    assert "1150.0" in species
+    (network / "species.csv").write_text(species.replace("1150.0", "1151.0"))
     assert counts(f"chemistry.network={network}")["cached"] == 0
     assert counts("parameters.radius=0.011")["cached"] == 0
     assert counts("parameters.temperature={min=10,max=14}")["cached"] > 0

@@ -31,5 +31,7 @@ def end_step_on_death() -> None:
     So a shell waits for this rank's last word, and ends the step if the pipe closes without it.
     """
     if step := slurm_step():
-        watcher = subprocess.Popen(["sh", "-c", _WATCH, step], stdin=subprocess.PIPE)
+        watcher = subprocess.Popen(
+            ["sh", "-c", _WATCH, step], stdin=subprocess.PIPE, start_new_session=True
+        )
         atexit.register(watcher.communicate, b"\n")
