@@ -17,6 +17,7 @@ _API = {
     "write_report": "report.html",
     "export": "report.export",
     "forward_models": "runner.exact",
+    "calculate_lines": "radiation.single",
     "fill_cache": "runner.fill",
     "mock": "runner.mock",
     "chi2_maps": "runner.chi2",

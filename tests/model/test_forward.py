@@ -45,7 +45,7 @@ def radex(name, frequency, column, models, ortho_para):
     ]
 
 
-THERMAL = 9 * np.exp(-170.5 / 15)
+THERMAL = 9 * np.exp(-170.6 / 15)
 
 
 @pytest.mark.parametrize(("ratio", "share"), [({}, 0.75), ({"H2CS": {"ortho_para": 1}}, 0.5)])

@@ -30,6 +30,8 @@ def explain(error: ErrorDetails) -> Fault:
                 f"{error['input']!r} is not a number or a range. "
                 "Write 1e4, or { min = 1e3, max = 1e5 }."
             )
+        case "int_type" | "float_type" if isinstance(error["input"], str):
+            message = f"{error['input']!r} is text. Write a number, without quotes."
         case _:
             message = f"{error['input']!r} will not do. {error['msg'].replace('Input', 'It')}."
     return Fault(message, key=".".join(path))

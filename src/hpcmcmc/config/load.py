@@ -1,5 +1,6 @@
 """Read a configuration, with its overrides, and write one back."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -67,15 +68,18 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(Fault("Over 1 MB. Is this the run's TOML file?", str(path)))
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         problem = f"{error.strerror}. Name the run's TOML file; `hpcmcmc init` writes one."
     except UnicodeDecodeError:
         problem = "Not UTF-8 text. Save it as UTF-8."
     except (tomllib.TOMLDecodeError, RecursionError) as error:
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1][:80] if number else ""
         problem = (
-            f"Not valid TOML: {error}. Put text in straight quotes, write paths with /, "
-            "and numbers like 0.5 or 1e4."
+            f"Not valid TOML: {error}{f', in {line!r}' if line else ''}. Use plain spaces, text "
+            "in straight quotes, paths with /, and numbers like 0.5 or 1e4."
         )
     raise InputError(Fault(problem, str(path)))
 

@@ -34,6 +34,7 @@ def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+Move = Literal["de", "mixture", "snooker", "stretch"]
 Whole = BeforeValidator(_whole)
 FilePath = Annotated[Path, AfterValidator(_beside_file)]
 Number = Annotated[float, Field(strict=True)]
@@ -133,7 +134,7 @@ class SamplerSettings(Section):
     burn_in: Count = 500  # steps during which the sampler adapts
     stop_early: bool = True
     effective_size: Annotated[int, Field(strict=True, ge=1), Whole] = 1000  # that convergence needs
-    moves: dict[Literal["de", "snooker", "stretch"], Positive] = {"de": 0.8, "snooker": 0.2}
+    moves: dict[Move, Positive] = {"de": 0.45, "mixture": 0.5, "snooker": 0.05}
     start: Literal["random", "informed"] = "random"
     grid: Literal["coarse", "fine", "none"] = "coarse"
     interpolation: Literal["simplex", "nearest"] = "simplex"
