@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
 
+import matplotlib
 import numpy as np
 import pytest
 from report.made_up import LINES, MIXED, TEMPERATURE, checkpoint, free, line
@@ -106,6 +107,13 @@ def test_threads_draw_the_same_pictures():
 
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(draw, range(4))) == {draw(0)}
+
+
+def test_a_users_latex_setting_does_no_harm():
+    posterior = Posterior(checkpoint())
+    plain = encode(marginals_figure(posterior))
+    with matplotlib.rc_context({"text.usetex": True, "font.family": "serif"}):
+        assert encode(marginals_figure(posterior)) == plain
 
 
 def test_pyplot_is_never_imported():

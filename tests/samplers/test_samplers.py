@@ -20,7 +20,7 @@ BOTH = ["default", "metropolis"]
 
 
 def make(kind, **more):
-    settings = SamplerSettings().model_copy(update=KINDS[kind] | more)
+    settings = SamplerSettings(**KINDS[kind], **more)
     return (MetropolisSampler if kind == "metropolis" else EnsembleSampler)(settings)
 
 

@@ -1,6 +1,6 @@
 """Whether to believe a result, in plain words."""
 
-from collections import defaultdict
+from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Literal
 
@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import BaseModel
 
 from hpcmcmc.analysis.density import ONE_SIGMA
-from hpcmcmc.report.posterior import Posterior, definition, scaled
+from hpcmcmc.report.failures import count_near, describe_failures
+from hpcmcmc.report.posterior import Posterior, definition
 from hpcmcmc.report.predictions import Goodness, Prediction
 from hpcmcmc.report.wording import interval, listing, number, with_unit
-from hpcmcmc.storage.record import Failure
 
 MISFIT_P, DOUBTFUL_P = 0.01, 0.05
 LARGE_MODEL_ERROR = 0.3
@@ -19,12 +19,12 @@ UNCONSTRAINED = 0.7  # the 68% region's length, over the prior's
 AGAINST_EDGE = 0.3  # the density at the edge, over the peak's
 THICK = 1.0
 OUTSIDE_TABLE = 0.05  # of the posterior
-NEAR = 0.07  # of a parameter's range, or one step of the coarse grid if that is more
 
 Level = Literal["good", "warning", "bad"]
 
 
-class Finding(BaseModel, frozen=True):
+@dataclass(frozen=True)
+class Finding:
     topic: Literal["convergence", "fit", "constraint", "edge", "failures", "depth", "collisions"]
     level: Level
     headline: str
@@ -74,7 +74,7 @@ def _convergence(posterior: Posterior) -> Finding:
         )
     if found.converged:
         headline = "The chain has converged."
-        return Finding(topic="convergence", level="good", headline=headline, detail=figures[0])
+        return Finding("convergence", "good", headline, figures[0])
     remedy = {
         "running": "It was still running when this was saved.",
         "stopped": "Run it again to continue.",
@@ -82,13 +82,13 @@ def _convergence(posterior: Posterior) -> Finding:
     }[posterior.info.status]
     detail = " ".join([*found.reasons, *figures, remedy])
     headline = "The chain has not converged."
-    return Finding(topic="convergence", level="bad", headline=headline, detail=detail)
+    return Finding("convergence", "bad", headline, detail)
 
 
 def _fit(posterior: Posterior, fit: Goodness | None) -> Finding:
     if fit is None or not fit.observations:
         headline = "The fit has not been checked: the run has saved no predictions yet."
-        return Finding(topic="fit", level="warning", headline=headline)
+        return Finding("fit", "warning", headline)
     ranked = sorted(fit.observations, key=lambda row: -abs(row.residual or 0))
     worst = [ranked[0], *(row for row in ranked[1:4] if abs(row.residual or 0) > 2)]
     p_value = f"= {fit.p_value:.2g}" if fit.p_value else f"< {1 / fit.draws:.2g}"
@@ -110,7 +110,7 @@ def _fit(posterior: Posterior, fit: Goodness | None) -> Finding:
         headline = f"The model fits only within a model error of {size:.0%}."
     else:
         level, headline = "good", "The model fits the data."
-    return Finding(topic="fit", level=level, headline=headline, detail=detail)
+    return Finding("fit", level, headline, detail)
 
 
 def _miss(row: Prediction) -> str:
@@ -150,13 +150,12 @@ def _unconstrained(posterior: Posterior) -> list[str]:
 
 def _constraint(loose: list[str]) -> Finding:
     if not loose:
-        headline = "The data constrain every parameter."
-        return Finding(topic="constraint", level="good", headline=headline)
+        return Finding("constraint", "good", "The data constrain every parameter.")
     return Finding(
-        topic="constraint",
-        level="warning",
-        headline=f"The data do not constrain {listing(loose)}.",
-        detail="Such an estimate mostly repeats the prior.",
+        "constraint",
+        "warning",
+        f"The data do not constrain {listing(loose)}.",
+        "Such an estimate mostly repeats the prior.",
     )
 
 
@@ -173,28 +172,21 @@ def _edges(posterior: Posterior, loose: list[str]) -> Finding:
                 edge = with_unit(number(value), parameter.unit)
                 pressed.append(f"{parameter.name} ({side} = {edge})")
     if not pressed:
-        headline = "No constrained parameter is cut off by its range."
-        return Finding(topic="edge", level="good", headline=headline)
+        return Finding("edge", "good", "No constrained parameter is cut off by its range.")
     return Finding(
-        topic="edge",
-        level="warning",
-        headline=f"The posterior lies against the prior's edge in {listing(pressed)}.",
-        detail="That end of the interval comes from the range. Widen it, or quote a limit.",
+        "edge",
+        "warning",
+        f"The posterior lies against the prior's edge in {listing(pressed)}.",
+        "That end of the interval comes from the range. Widen it, or quote a limit.",
     )
 
 
 def _failures(posterior: Posterior) -> Finding:
     failures = posterior.info.failures
     if not (count := max(posterior.info.models.get("failed", 0), len(failures))):
-        return Finding(topic="failures", level="good", headline="No model failed.")
-    by_reason = defaultdict(list)
-    for failure in failures:
-        by_reason[failure.reason].append(failure)
-    commonest = sorted(by_reason.items(), key=lambda item: -len(item[1]))
-    detail = [f"{why.rstrip('.')}: {_where(posterior, group)}." for why, group in commonest[:4]]
-    if len(commonest) > 4:
-        detail.append(f"There are {len(commonest) - 4} other reasons.")
-    near = _near_posterior(posterior)
+        return Finding("failures", "good", "No model failed.")
+    detail = describe_failures(posterior)
+    near = count_near(posterior)
     level: Level = "warning"
     if near:
         headline = f"{count:,} model(s) failed, {near:,} of them beside the posterior."
@@ -203,39 +195,7 @@ def _failures(posterior: Posterior) -> Finding:
         headline = f"{count:,} model(s) failed; the {len(failures):,} on record lie far away."
     else:
         level, headline = "good", f"{count:,} model(s) failed, all far from the posterior."
-    return Finding(topic="failures", level=level, headline=headline, detail=" ".join(detail))
-
-
-def _where(posterior: Posterior, failures: list[Failure]) -> str:
-    places = []
-    for parameter in posterior.parameters:
-        name = parameter.name
-        if values := [f.parameters[name] for f in failures if name in f.parameters]:
-            low, high = min(values), max(values)
-            span = interval(low, high) if high > low else number(low)
-            places.append(f"{name} {with_unit(span, parameter.unit)}")
-    return f"{len(failures):,}" + (f" at {listing(places)}" if places else "")
-
-
-def _near_posterior(posterior: Posterior) -> int:
-    """How many failed models lie close to some sample, in either gas component."""
-    samples = posterior.samples[:: len(posterior.samples) // 2000 + 1]
-    failures = posterior.info.failures
-    near = np.zeros(len(failures), dtype=bool)
-    for suffix in ("", "_2")[: 1 + posterior.two_components]:
-        close = np.ones((len(failures), len(samples)), dtype=bool)
-        for name in {name for failure in failures for name in failure.parameters}:
-            own = name + suffix if name + suffix in posterior.names else name
-            if own not in posterior.names:
-                continue
-            index = posterior.names.index(own)
-            parameter, known = posterior.parameters[index], definition(own)
-            step = 0.1 if parameter.scale == "log" else (known and known.step) or 0
-            values = np.array([failure.parameters.get(name, np.nan) for failure in failures])
-            distance = np.abs(scaled(parameter, values.clip(1e-300))[:, None] - samples[:, index])
-            close &= ~(distance > max(NEAR * np.ptp(posterior.bounds[index]), step))
-        near |= close.any(axis=1)
-    return int(near.sum())
+    return Finding("failures", level, headline, " ".join(detail))
 
 
 def _depth(fit: Goodness | None) -> Finding | None:
@@ -246,12 +206,12 @@ def _depth(fit: Goodness | None) -> Finding | None:
         return None
     thick = [f"{label} (tau {number(tau, 2)})" for label, tau in depths if tau > THICK]
     if not thick:
-        return Finding(topic="depth", level="good", headline="No line is optically thick.")
+        return Finding("depth", "good", "No line is optically thick.")
     return Finding(
-        topic="depth",
-        level="warning",
-        headline=f"Optically thick: {listing(thick)}.",
-        detail="A thick line says little about its column, and depends on the assumed geometry.",
+        "depth",
+        "warning",
+        f"Optically thick: {listing(thick)}.",
+        "A thick line says little about its column, and depends on the assumed geometry.",
     )
 
 
@@ -271,11 +231,10 @@ def _collisions(posterior: Posterior) -> Finding | None:
         if share > OUTSIDE_TABLE:
             beyond.append(f"{molecule} ({interval(low, high)} K; {share:.0%} of the posterior)")
     if not beyond:
-        headline = "The temperature is within every collision table."
-        return Finding(topic="collisions", level="good", headline=headline)
+        return Finding("collisions", "good", "The temperature is within every collision table.")
     return Finding(
-        topic="collisions",
-        level="warning",
-        headline=f"The temperature is beyond the collision table of {listing(beyond)}.",
-        detail="The rates at the table's end were used there.",
+        "collisions",
+        "warning",
+        f"The temperature is beyond the collision table of {listing(beyond)}.",
+        "The rates at the table's end were used there.",
     )

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from matplotlib import axes, colors, figure, ticker
+from matplotlib.text import Text
 
 from hpcmcmc.report.wording import number
 from hpcmcmc.storage.record import FreeParameter
@@ -33,6 +34,9 @@ def panels(count: int, columns: int, width: float, height: float) -> tuple[Figur
 
 
 def encode(page: Figure, kind: Literal["png", "pdf"] = "png") -> bytes:
+    # Many a matplotlibrc asks for LaTeX, or for a font without raised digits.
+    for label in page.findobj(Text):
+        label.set(usetex=False, fontfamily="DejaVu Sans")
     stream = io.BytesIO()
     page.savefig(stream, format=kind, dpi=130)
     return stream.getvalue()
