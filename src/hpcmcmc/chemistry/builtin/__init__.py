@@ -1,0 +1,1 @@
+"""The built-in engine: the three-phase gas-grain model, on several clouds at once."""
