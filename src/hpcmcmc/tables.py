@@ -26,7 +26,8 @@ _HEADER_SEARCH = 1000  # lines
 _WIDE, _NARROW = "  ", " "
 _WORDS = {
     _WIDE: re.compile(r"\S+(?: \S+)*"),
-    _NARROW: re.compile(r'"[^"]*"|\S+(?: [(\[][^)\]]*[)\]])?'),
+    # A unit in brackets, or the end of K km/s, belongs to the word before it.
+    _NARROW: re.compile(r'"[^"]*"|\S+(?: [(\[][^)\]]*[)\]]| km[ ./]?s\S*)?', re.I),
 }
 _SEPARATORS = (",", "\t", ";", "|", _WIDE, _NARROW)
 _RULE = re.compile(r"\s*+(```.*|[-=+|:_,;\s]*)")  # blank, or drawn under a header

@@ -1,5 +1,8 @@
 """Observation tables as people write them, and what is said about faulty ones."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from astropy.table import Table
@@ -41,7 +44,7 @@ o-H2CS    a b    101.4778  0.5584  0.0117  K
 OCS              72.97678    0.05    0.01  K       upper
 """,
     "single spaces": """molecule frequency value error unit
-HCO+ 89.18852 1.25 0.125 "K km/s"
+HCO+ 89.18852 1.25 0.125 K km/s
 o-H2CS 101.4778 0.5584 0.0117 K
 OCS 72.97678 <0.05 0.01 K
 """,
@@ -142,6 +145,11 @@ def test_a_fault_gives_its_place_and_remedy(tables, row, column, words):
     (fault,) = tables.faults(f"{HEADER},beam,line_width,calibration\n\nCO,115.2712,1,0.1,K\n{row}")
     assert (fault.file, fault.line, fault.key) == (str(tables.folder / "lines.csv"), 4, column)
     assert words in fault.message
+
+
+def test_half_of_a_unit_cannot_fill_an_empty_column(tables):
+    (fault,) = tables.faults("molecule frequency value error unit note\nCS 97.98095 1 0.1 K km/s")
+    assert "5 cells" in fault.message
 
 
 def test_all_faults_come_together(tables):
@@ -245,6 +253,15 @@ def test_sources_are_fitted_apart_and_share_the_reading(tables, monkeypatch):
     assert [d.source for d in datasets[-3:]] == ["core98", "core99", "core100"]
     (fault,) = tables.faults("\n".join([f"source,{HEADER}", *rows, ",CO,115.2712,1,0.1,K"]))
     assert (fault.line, fault.key) == (102, "source")
+
+
+def test_the_manuals_tables_read(tables):
+    page = (Path(__file__).parents[2] / "docs/observations.md").read_text(encoding="utf-8")
+    examples = re.findall(r"```csv\n(.*?)```", page, re.S)
+    assert len(examples) == 3
+    for text in examples:
+        dataset = tables.read(**{"lines" if text.startswith("molecule") else "abundances": text})
+        assert len(dataset.rows) == text.count("\n") - 1
 
 
 def test_no_tables_give_no_data_sets(tables):
