@@ -8,6 +8,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pytest
 from cluster.jobs import HPCMCMC, Job
 from parallel.processes import PATIENCE, finish, mpiexec, started, wait_until
@@ -15,7 +16,7 @@ from storage.stock import contents, flip, segments
 
 from hpcmcmc import resources
 from hpcmcmc.storage import maintenance
-from hpcmcmc.storage.checkpoint import read_info
+from hpcmcmc.storage.checkpoint import read_checkpoint, read_info
 from hpcmcmc.storage.export import Selection, load_models
 
 
@@ -133,6 +134,14 @@ def test_changed_inputs_never_hit_and_changed_grids_do(copy, tmp_path):
     assert counts(f"chemistry.network={network}")["cached"] == 0
     assert counts("parameters.radius=0.011")["cached"] == 0
     assert counts("parameters.temperature={min=10,max=14}")["cached"] > 0
+    assert counts("sampler.grid=fine", "sampler.steps=20")["cached"] > 0
+
+    counts()
+    before = read_checkpoint(copy.chain).log_prob
+    lamda = (resources.DATA / "lamda" / "ocs@xpol.dat").read_text()
+    (tmp_path / "ocs.dat").write_text(lamda.replace("e-06", "e-05"))  # stronger lines
+    counts(f"molecules.OCS.file={tmp_path / 'ocs.dat'}")
+    assert not np.isin(read_checkpoint(copy.chain).log_prob, before).any()
 
 
 def test_histories_are_stored_and_end_at_the_cached_model(job):

@@ -60,7 +60,7 @@ def slurm(shared, tmp_path_factory):
         ]
         return subprocess.run(
             [*alone, *cluster, "bash", "-c", "\n".join(commands)],
-            env=os.environ | {"PYTHONPATH": str(TESTS)},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join([str(TESTS), *sys.path])},
             stdout=subprocess.PIPE,
             text=True,
             check=True,

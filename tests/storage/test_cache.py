@@ -118,6 +118,18 @@ def test_small_segments_are_compacted_under_a_reader(tmp_path, monkeypatch):
     assert set(contents(tmp_path)) == set(segments(tmp_path))
 
 
+def test_segments_that_cannot_be_retired_are_not_copied_again_and_again(tmp_path, monkeypatch):
+    def rename(path, target):
+        if target.parent.name == "retired":
+            raise PermissionError
+        os.replace(path, target)  # noqa: PTH105
+
+    monkeypatch.setattr(Path, "rename", rename)
+    for n in range(12):
+        store(tmp_path, [n])
+    assert len(segments(tmp_path)) == len(held(tmp_path, range(12))) == 12
+
+
 def test_a_dead_jobs_live_segment_is_recovered(tmp_path):
     die_after_storing(tmp_path, [1, 2, 3])
     assert not segments(tmp_path)

@@ -24,7 +24,8 @@ _HEADER = struct.Struct("<10xHH2x")  # flags, end of the node offsets
 _NODE = struct.Struct("<IHH")  # a branch's child page (low and high part), key size
 _BRANCH = 1
 _BLOCK = 256  # pages read at a time
-_REMEMBERED = 512  # branch pages
+_REMEMBERED = 4096  # branch pages, of all files together
+_branches: dict[tuple[object, int], tuple[list[bytes], list[int]]] = {}
 
 
 def _checksums(data: bytes, size: int) -> bytes:
@@ -63,7 +64,7 @@ class Pages:
             raise InputError(Fault(message, file=str(path)))
         if self.length != self.count * (self._size + 4) + len(tail) or self._read(0, 2) is None:
             raise Damaged("its header or its length is wrong")
-        self._branches: dict[int, tuple[list[bytes], list[int]]] = {}
+        self._token = object()  # stands for this file in `_branches` without keeping it open
         self._good_leaves = bytearray(self.count // 8 + 1)  # a bit for each page
 
     def unchanged(self) -> bool:
@@ -81,16 +82,16 @@ class Pages:
         """Whether every page from the root to the leaf where `key` belongs is as written."""
         number = self._root
         while True:
-            if branch := self._branches.get(number):
+            if branch := _branches.get((self._token, number)):
                 number = branch[1][bisect_right(branch[0], key, 1) - 1]
             elif self._good_leaves[number >> 3] & 1 << (number & 7):
                 return True
             elif (page := self._read(number)) is None:
                 return False
             elif _HEADER.unpack_from(page)[0] & _BRANCH:
-                if len(self._branches) >= _REMEMBERED:
-                    self._branches.clear()
-                self._branches[number] = _nodes(page)
+                if len(_branches) >= _REMEMBERED:
+                    _branches.clear()
+                _branches[self._token, number] = _nodes(page)
             else:
                 self._good_leaves[number >> 3] |= 1 << (number & 7)
 

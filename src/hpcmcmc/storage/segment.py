@@ -1,7 +1,6 @@
 """LMDB files: live segments, which have one writer, and published ones, which never change."""
 
 import logging
-import os
 import threading
 import weakref
 from collections.abc import Iterable, Iterator
@@ -80,8 +79,8 @@ def read_live(path: Path) -> tuple[list[Schema], list[Record]]:
     """All that was committed to a live segment which no one is writing any more."""
     from lmdb.verify import VerifyError, verify
 
-    if path.stat().st_size <= 2 * os.sysconf("SC_PAGE_SIZE"):
-        return [], []  # its job died before the first commit
+    if path.stat().st_size <= 2 * 4096:
+        return [], []  # its job died before it had written more than the two header pages
     try:
         if faults := verify(str(path), subdir=False):
             raise Damaged(faults[0])

@@ -86,16 +86,27 @@ def _compact(folder: Folder) -> bool:
     for top in _SIZE_CLASSES:
         if len(classes[top]) >= FAN_IN:
             paths = classes[top][: _MOST_AT_ONCE // top]
-            group = [folder.segments[path] for path in paths]
-            if all([segment.is_sound() for segment in group]):  # noqa: C419 (check every one)
-                schemas = schemas_of(group)
-                records = chain.from_iterable(_first_copies(group, schema) for schema in schemas)
-                folder.publish(schemas, records, like=paths[0])
-                for path, segment in zip(paths, group, strict=True):
-                    if not segment.damaged:
-                        path.rename(folder.retired / path.name)
+            if all(folder.segments[path].is_sound() for path in paths):
+                _replace(folder, paths)
             return True
     return False
+
+
+def _replace(folder: Folder, paths: list[Path]) -> None:
+    group = [folder.segments[path] for path in paths]
+    schemas = schemas_of(group)
+    records = chain.from_iterable(_first_copies(group, schema) for schema in schemas)
+    compacted = folder.publish(schemas, records, like=paths[0])
+    retired = False
+    try:
+        for path, segment in zip(paths, group, strict=True):
+            if not segment.damaged:
+                path.rename(folder.retired / path.name)
+                retired = True
+    except PermissionError:
+        if not retired:  # they are another user's; each attempt would leave one more copy
+            compacted.unlink()
+        raise
 
 
 def _first_copies(group: list[Segment], schema: Schema) -> Iterator[Record]:
