@@ -110,7 +110,7 @@ def root(tmp_path, monkeypatch):
     folder.mkdir()
     yield folder
     for run in runs.find(Workspace(folder)):
-        with suppress(HpcmcmcError):
+        with suppress(HpcmcmcError, OSError):
             if (job := jobs.current(run)) and job.pid:
                 jobs.stop(job)
 

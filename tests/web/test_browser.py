@@ -28,18 +28,18 @@ def test_from_an_empty_folder_to_a_corner_plot_and_on_after_a_restart(root, serv
     tab.get_by_label("Name").fill("L1544")
     press(tab, "Create")
 
-    tab.get_by_label("temperature is").first.select_option("Fixed")
-    tab.get_by_label("temperature value").first.fill("10")
-    tab.get_by_label("radius is").first.select_option("Free")
-    tab.get_by_label("radius min").first.fill("0.06")
-    tab.get_by_label("radius max").first.fill("0.04")
+    tab.get_by_label("temperature is").select_option("Fixed")
+    tab.get_by_label("temperature value").fill("10")
+    tab.get_by_label("radius is").select_option("Free")
+    tab.get_by_label("radius min").fill("0.06")
+    tab.get_by_label("radius max").fill("0.04")
     press(tab, "Save and continue")
     expect(tab.locator('[id="parameters.radius"]')).to_contain_text("Swap them")
-    expect(tab.get_by_label("temperature value").first).to_have_value("10")
-    tab.get_by_label("radius min").first.fill("0.02")
+    expect(tab.get_by_label("temperature value")).to_have_value("10")
+    tab.get_by_label("radius min").fill("0.02")
     press(tab, "Save and continue")
 
-    tab.get_by_label("Molecule").select_option("OCS")
+    tab.get_by_label("Molecule", exact=True).select_option("OCS")
     for frequency in ("72.9767", "85.1391"):
         tab.get_by_label("Find a transition").fill(frequency)
         tab.get_by_role("checkbox").check()  # the only one left

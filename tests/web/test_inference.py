@@ -62,7 +62,8 @@ def test_a_command_line_run_is_reopened_extended_changed_and_restarted(site, roo
     assert "parameters.zeta: was max = 10" in page.text
     press(site, "start")
     assert site.state(RUN) == "finished"
-    press(site, "restart")
+    assert "Start here" in press(site, "restart").text
+    press(site, "start")
     site.wait_until(lambda: site.state(RUN) == "finished")
     assert chain(root)[..., 2].max() <= 5
     assert len(list(root.glob("core/output/before-*/chain.h5"))) == 1
@@ -148,6 +149,7 @@ def test_many_sources_and_an_output_chosen_on_the_command_line(site, root, finis
     report = site.post(f"report/{run}", {})
     assert f"sources/{folder.name}/report.html" in report.html
     assert site.get(f"written/core/elsewhere/sources/{folder.name}/report.html").status == 200
+    assert "Start here" in site.post(f"inference/{run}", {"go": "restart"}).text
 
 
 def test_a_damaged_chain_can_be_restarted(site, root):
@@ -156,4 +158,15 @@ def test_a_damaged_chain_can_be_restarted(site, root):
     (output / "chain.h5").write_text("cut short")
     assert "needs attention" in site.get().text
     assert site.state(RUN) == "damaged"
-    assert "Restart here" in site.get(PAGE).text
+    assert "Restart this run" in site.get(PAGE).text
+    assert "Start here" in press(site, "restart").text
+
+
+def test_one_odd_run_does_not_hide_the_others(site, root):
+    toy.write_problem(root)
+    for name, output in (("loop", "output"), ("tilde", "~no-such-user/x"), ("nul", r"\u0000")):
+        file = toy.write_problem(root / name)
+        file.write_text(f'output = "{output}"\n{toy.RUN}')
+    (root / "loop/output").symlink_to("output")
+    page = site.get()
+    assert all(f">{name}</a>" in page.html for name in (root.name, "loop", "tilde", "nul"))

@@ -54,10 +54,10 @@ def spawn(arguments: Sequence[object], folder: Path, **options: Any) -> subproce
     return subprocess.Popen(words, cwd=folder, stdin=subprocess.DEVNULL, **options)
 
 
-def start(run: Run, processes: int, restart: bool) -> None:
+def start(run: Run, processes: int) -> None:
     """Run in a session of its own, which outlives the server and its terminal."""
     run.config()
-    arguments = ["run", run.file, "--processes", processes, *["--restart"] * restart]
+    arguments = ["run", run.file, "--processes", processes]
     if lookup(run.settings(), ("sampler", "checkpoint_interval")) is None:
         arguments.append(f"--set=sampler.checkpoint_interval={_LIVE_INTERVAL}")
     run.notes().mkdir(exist_ok=True)
@@ -74,10 +74,14 @@ def submit(run: Run) -> None:
     _queue.cache_clear()
 
 
-def failed(run: Run) -> bool:
-    """Whether the process last started here ended badly."""
+def failure_time(run: Run) -> float | None:
+    """When the process last started here spoke last, if it ended badly."""
     status = _started[run.file].poll() if run.file in _started else None
-    return status not in (None, 0, Stopped.exit_status, -signal.SIGTERM)
+    if status in (None, 0, Stopped.exit_status, -signal.SIGTERM):
+        return None
+    with suppress(FileNotFoundError):
+        return (run.notes() / CONSOLE).stat().st_mtime
+    return None
 
 
 def current(run: Run) -> Job | None:
@@ -88,7 +92,7 @@ def current(run: Run) -> Job | None:
     if (script := output / "run.sbatch").exists():
         for number, state, command in _queue(int(time.monotonic() / _QUEUE_INTERVAL)):
             if command == str(script):
-                waiting = state != "RUNNING"
+                waiting = state not in ("RUNNING", "COMPLETING")
                 return Job(f"Slurm job {number}, {state.lower()}", slurm_id=number, waiting=waiting)
     for lease in output.glob(".job-*.lease"):
         with suppress(FileNotFoundError):

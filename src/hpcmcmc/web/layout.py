@@ -8,6 +8,7 @@ from typing import Any
 
 from hpcmcmc.config.schema import Config
 from hpcmcmc.errors import InputError
+from hpcmcmc.model.space import SECOND
 from hpcmcmc.molecules.names import parse_name
 from hpcmcmc.parameters import ELEMENTS, PARAMETERS, RATIOS
 from hpcmcmc.web.fields import AnyField, Field, ParameterField, text_of
@@ -37,7 +38,7 @@ def parameter_groups(settings: Settings) -> list[Group]:
     rest = [name for name in PARAMETERS if name not in (*_MAIN, *ELEMENTS.values())]
     chemical = [name for name in rest if PARAMETERS[name].stage == "chemistry"]
     second = [
-        ParameterField(("second_component", name), parameter, name, "as the first")
+        ParameterField(("second_component", name), parameter, name + SECOND, "the same")
         for name, parameter in PARAMETERS.items()
         if name in (*_MAIN, "filling_factor", *section(settings, "second_component"))
     ]

@@ -32,6 +32,15 @@ class Saved:
 
 
 @dataclass(frozen=True)
+class Heading:
+    """What can be told of a chain without reading its samples."""
+
+    source: str
+    status: str
+    steps: int  # the most that it was to take
+
+
+@dataclass(frozen=True)
 class Progress:
     step: int
     models: dict[str, int]
@@ -48,10 +57,9 @@ def summary(saved: Saved) -> Summary:
 
 
 @lru_cache(maxsize=4096)
-def heading(saved: Saved) -> tuple[str, str]:
-    """A chain's source and status, without reading its samples."""
+def heading(saved: Saved) -> Heading:
     info = read_info(saved.path)
-    return info.source, info.status
+    return Heading(info.source, info.status, info.config["sampler"]["steps"])
 
 
 @lru_cache(maxsize=16)
@@ -64,10 +72,11 @@ def figure(saved: Saved, name: str) -> bytes | None:
 def state(run: Run, job: jobs.Job | None) -> str:
     if job:
         return "queued" if job.waiting else "running"
-    if jobs.failed(run):
-        return "failed"
     chains = run.chains()
-    statuses = {heading(Saved.at(chain))[1] for chain in chains}
+    failure = jobs.failure_time(run)
+    if failure and all(chain.stat().st_mtime <= failure for chain in chains):
+        return "failed"
+    statuses = {heading(Saved.at(chain)).status for chain in chains}
     if not statuses:
         return "not started"
     if "running" in statuses:

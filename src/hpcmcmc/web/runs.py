@@ -15,6 +15,7 @@ from hpcmcmc.errors import Fault, InputError
 from hpcmcmc.model.problem import Problem
 from hpcmcmc.report.runs import find_runs
 from hpcmcmc.runner.examples import init
+from hpcmcmc.runner.output import open_output
 from hpcmcmc.runner.preflight import inference_problem
 from hpcmcmc.storage.files import replacing
 from hpcmcmc.web.settings import Key, Settings, lookup, put
@@ -44,7 +45,13 @@ class Run:
 
     @property
     def name(self) -> str:
-        return self.id.removesuffix(f"/{USUAL}").removesuffix(f"/{RESOLVED}")
+        named = self.folder if self.file.name in (USUAL, RESOLVED) else self.file
+        root = self.workspace.root
+        return root.name if named == root else named.relative_to(root).as_posix()
+
+    @property
+    def copy_name(self) -> str:
+        return unused(self.workspace.root / self.folder.name).name
 
     def settings(self) -> Settings:
         return read_toml(self.workspace.inside(self.file))
@@ -54,7 +61,8 @@ class Run:
         name = lookup(self.settings(), key, default)
         if not isinstance(name, str):
             return None
-        return self.workspace.wholly_inside(self.folder / Path(name).expanduser(), ".".join(key))
+        path = self.folder / os.path.expanduser(name)  # noqa: PTH111 (Path's raises on ~nobody)
+        return self.workspace.wholly_inside(path, ".".join(key))
 
     def output(self) -> Path:
         return (self.path(("output",), "output") or self.config().output).resolve()
@@ -116,6 +124,13 @@ class Run:
         write_toml(folder / USUAL, settings | {"output": "output"})
         return Run(self.workspace, folder / USUAL)
 
+    def set_output_aside(self) -> None:
+        """What `run --restart` begins with. Done apart, it can precede a Slurm job too."""
+        settings = self.settings()
+        with open_output(self.config(), restart=True):
+            if not self.file.exists():  # it was the output's own resolved.toml
+                write_toml(self.file, settings)
+
     @property
     def renamable(self) -> bool:
         """Whether its folder is its own, and holds nothing that others could be pointing to."""
@@ -157,7 +172,7 @@ def _is_run(run: Run) -> bool:
 
 
 def _output_of(run: Run) -> Path | None:
-    with suppress(InputError):
+    with suppress(InputError, OSError):
         return run.output()
     return None
 

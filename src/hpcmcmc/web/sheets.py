@@ -54,7 +54,7 @@ LINES = Kind(
 ABUNDANCES = Kind(
     "abundances",
     abundances.COLUMNS,
-    {"species": "", "phase": "", "value": "", "error": "1 sigma", "unit": "or per H"},
+    {"species": "", "phase": "", "value": "", "error": "1 sigma", "unit": "(blank: per H)"},
     {"phase": ("gas", "ice"), "unit": ("per H", "per H2", "cm-2")},
 )
 KINDS = (LINES, ABUNDANCES)

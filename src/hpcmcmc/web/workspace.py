@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -31,7 +32,9 @@ class Workspace:
 
     def wholly_inside(self, path: Path, key: str = "") -> Path:
         """`path`, unless it or any link below it leads out of the folder."""
-        waiting, seen = [self.inside(path, key).resolve()], set()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            self.inside(path, key).stat()  # raises OSError if its links form a loop
+        waiting, seen = [path.resolve()], set()
         while waiting:
             seen.add(folder := waiting.pop())
             for entry in _entries(folder):
@@ -47,7 +50,7 @@ class Workspace:
         for _ in range(_DEPTH + 1):
             entries = [e for folder in level for e in _entries(folder) if _is_visible(e.name)]
             for entry in entries:
-                if (not entry.is_symlink() or self.holds(Path(entry))) and entry.is_file():
+                if (not entry.is_symlink() or self.holds(Path(entry))) and Path(entry).is_file():
                     yield Path(entry)
             level = [Path(e) for e in entries if e.is_dir(follow_symlinks=False)][:budget]
             budget -= len(level)

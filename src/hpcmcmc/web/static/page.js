@@ -53,6 +53,11 @@ if (editor) {
   editor.addEventListener("input", (event) => (unsaved ||= Boolean(event.target.name)));
   editor.addEventListener("submit", () => (unsaved = false));
   document.getElementById("discard")?.addEventListener("click", () => (unsaved = false));
+  document.getElementById("copy")?.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault(); // which would save to the original
+    editor.requestSubmit(document.getElementById("make-copy"));
+  });
   addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 }
 document.querySelector("[aria-invalid]")?.focus();

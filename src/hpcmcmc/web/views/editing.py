@@ -24,7 +24,6 @@ from hpcmcmc.web.runs import Run
 from hpcmcmc.web.settings import Settings, lookup, put
 from hpcmcmc.web.sheets import Sheet
 from hpcmcmc.web.views.routing import PAGES, to_page
-from hpcmcmc.web.workspace import unused
 
 blueprint = Blueprint("editing", __name__)
 
@@ -78,12 +77,12 @@ class Editor:
             settings = edited(self.fields, before, _typed())
         except InputError as error:
             faults += error.faults
-        name, copying = form.get("name", self.run.folder.name).strip(), form.get("go") == "copy"
+        name, copying = form.get("name", self.run.folder.name), form.get("go") == "copy"
         try:
             if copying:
                 self.run.workspace.new_folder(form.get("copy", "").strip(), "copy")
             elif name != self.run.folder.name and self.run.renamable:
-                folder = self.run.workspace.new_folder(name, "name", self.run.folder.parent)
+                folder = self.run.workspace.new_folder(name.strip(), "name", self.run.folder.parent)
         except InputError as error:
             faults += error.faults
         if faults:
@@ -156,7 +155,6 @@ class Editor:
             unsaved=request.method == "POST",
             has_chain=bool(chains),
             job=self._job(),
-            copy_name=unused(self.run.workspace.root / self.run.folder.name).name,
             **self.context,
         )
 

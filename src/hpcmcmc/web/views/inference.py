@@ -2,11 +2,13 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from flask import Blueprint, Response, abort, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
+from pydantic import ValidationError
 
 from hpcmcmc.config.schema import SamplerSettings
 from hpcmcmc.errors import Fault, HpcmcmcError, InputError
@@ -14,18 +16,15 @@ from hpcmcmc.parallel.pool import usable_cores
 from hpcmcmc.report import tables
 from hpcmcmc.report.html import write_report
 from hpcmcmc.report.text import MARKS
-from hpcmcmc.runner.continuing import changes
-from hpcmcmc.runner.output import chain_path
-from hpcmcmc.storage.checkpoint import read_info
+from hpcmcmc.runner.continuing import refuse_changes
 from hpcmcmc.storage.files import Damaged
 from hpcmcmc.web import checks, jobs, results
 from hpcmcmc.web.faults import place
 from hpcmcmc.web.fields import whole_number
 from hpcmcmc.web.results import Saved
 from hpcmcmc.web.runs import Run
-from hpcmcmc.web.settings import lookup, put
+from hpcmcmc.web.settings import put, section
 from hpcmcmc.web.views.routing import to_page, workspace
-from hpcmcmc.web.workspace import unused
 
 blueprint = Blueprint("inference", __name__)
 _REPORT_POLICY = (
@@ -45,7 +44,7 @@ def page(run: Run) -> ResponseReturnValue:
         except HpcmcmcError as error:
             refused = [Fault(str(error))]
     live = _live(run)
-    faults, changed = ((), []) if live["job"] else _obstacles(run)
+    faults, changed = ((), "") if live["job"] else _obstacles(run)
     html = render_template(
         "inference.html",
         page="inference",
@@ -54,7 +53,6 @@ def page(run: Run) -> ResponseReturnValue:
         changed=changed,
         processes=jobs.usual_processes(),
         has_slurm=bool(shutil.which("sbatch")),
-        copy_name=unused(run.workspace.root / run.folder.name).name,
         **live,
     )
     return html, 422 if refused else 200
@@ -71,9 +69,11 @@ def _act(run: Run) -> Run:
         return run.copy(form.get("copy", "").strip(), run.settings())
     if job:
         return run
+    if go == "restart":
+        run.set_output_aside()
+        return run
     processes = whole_number(form.get("processes", "1"), "processes", usable_cores())
-    faults, changed = _obstacles(run)
-    if faults or (changed and go != "restart"):
+    if any(_obstacles(run)):
         return run  # its page says why
     if "more" in form:
         _add_steps(run, whole_number(form["more"], "more"))
@@ -81,7 +81,7 @@ def _act(run: Run) -> Run:
     if go == "submit":
         jobs.submit(run)
     else:
-        jobs.start(run, processes, restart=go == "restart")
+        jobs.start(run, processes)
     return run
 
 
@@ -99,23 +99,19 @@ def _add_steps(run: Run, more: int) -> None:
     run.save(settings)
 
 
-def _obstacles(run: Run) -> tuple[Sequence[Fault], list[str]]:
+def _obstacles(run: Run) -> tuple[Sequence[Fault], str]:
     """What keeps a run from starting, and what keeps its chains from continuing."""
     try:
         problem = run.problem()
     except InputError as error:
-        return error.faults, []
-    paths = [chain_path(problem.config, dataset.source) for dataset in problem.datasets]
-    chains = run.chains()
-    if chains and (chains[0].parent == run.output()) != (paths[0].parent == run.output()):
-        return (), ["the observations' source column"]
+        return error.faults, ""
     try:
-        saved = [
-            (d, read_info(p)) for d, p in zip(problem.datasets, paths, strict=True) if p.exists()
-        ]
+        refuse_changes(problem)
+    except InputError as error:
+        return (), error.faults[0].message.partition("Undo the change")[0]  # the page has remedies
     except Damaged:
-        return (), ["the checkpoint, which is damaged"]
-    return (), list(dict.fromkeys(c for d, info in saved for c in changes(problem, d, info)))
+        return (), "The checkpoint is damaged."
+    return (), ""
 
 
 @blueprint.get("/live/<run:run>")
@@ -124,11 +120,15 @@ def live(run: Run) -> str:
 
 
 def _live(run: Run) -> dict[str, Any]:
-    job, state, summary, sources = jobs.current(run), "damaged", None, {}
+    job, state, summary, sources, asked = jobs.current(run), "damaged", None, {}, 0
+    sampler = SamplerSettings()
+    with suppress(ValidationError):  # the page says why
+        sampler = SamplerSettings.model_validate(section(run.settings(), "sampler"))
     shown, log = _shown(run), results.log(run, job)
     try:
         state = results.state(run, job)
-        summary = results.summary(shown) if shown else None
+        if shown:
+            summary, asked = results.summary(shown), results.heading(shown).steps
         many = [chain for chain in run.chains() if chain.parent != run.output()]
         sources = {chain.parent.name: results.heading(Saved.at(chain)) for chain in many}
     except Damaged as error:
@@ -143,7 +143,8 @@ def _live(run: Run) -> dict[str, Any]:
         "sources": sources,
         "summary": summary,
         "progress": results.progress(summary, log if following else []),
-        "steps": lookup(run.settings(), ("sampler", "steps"), SamplerSettings().steps),
+        "sampler": sampler,
+        "steps": max(sampler.steps, asked),
         "tables": tables,
         "marks": MARKS,
     }
@@ -161,7 +162,7 @@ def figure(name: str, run: Run) -> Response:
     shown = _shown(run)
     if not (image := shown and results.figure(shown, name)):
         abort(404, "The run has saved nothing to draw yet.")
-    return Response(image, mimetype="image/png")
+    return Response(image, mimetype="image/png", headers={"Cache-Control": "private, max-age=600"})
 
 
 @blueprint.post("/report/<run:run>")
