@@ -67,13 +67,14 @@ def make_driver(factors: Factors) -> Callable[..., None]:
     ) -> None:
         problem, stop = np.full(WIDTH, _IDLE), np.full(WIDTH, 0)
         time, rejected = np.full(WIDTH, 0.0), np.full(WIDTH, 0)
+        last_h, last_error = np.full(WIDTH, 0.0), np.full(WIDTH, 0.0)
         started = busy = 0
         while True:
             for lane in range(WIDTH):
                 if problem[lane] == _IDLE and started < len(problems.start):
                     _load(system, problems, started, work, lane)
                     problem[lane], stop[lane] = started, problems.first_stop[started]
-                    time[lane], rejected[lane] = 0.0, 0
+                    time[lane], rejected[lane], last_h[lane] = 0.0, 0, 0.0
                     started, busy = started + 1, busy + 1
             if busy == 0:
                 return
@@ -93,7 +94,11 @@ def make_driver(factors: Factors) -> Callable[..., None]:
                     time[lane] += h
                     for i in range(len(work.state)):
                         work.state[i, lane] = work.vector[i, lane]
-                work.step[0, lane] *= step_ratio(control, tableau.order, error, rejected[lane] > 0)
+                work.step[0, lane] *= step_ratio(
+                    control, tableau.order, error, rejected[lane], h, last_h[lane], last_error[lane]
+                )
+                if error <= 1:
+                    last_h[lane], last_error[lane] = h, error
                 rejected[lane] = 0 if error <= 1 else rejected[lane] + 1
                 stuck = rejected[lane] > 60 or solutions.steps[p] == control.max_steps
                 if stop[lane] == end or stuck:

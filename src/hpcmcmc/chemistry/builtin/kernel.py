@@ -15,6 +15,7 @@ from hpcmcmc.numerics.workspace import Workspace
 from hpcmcmc.units import COLUMN_PER_AV, Floats
 
 _BARE = 1e-20  # keeps 1 / S finite on a bare grain. UCLCHEM stops desorption under the same amount
+_TRACE = 1e-14  # of ice. Uncovering any less at the full rate would magnify D's rounding errors
 _LN_TRANSMISSION = math.log(0.993)  # of one layer of ice (Kalvans 2014)
 _FIRST_DUST = len(Factor)
 
@@ -43,7 +44,7 @@ def factors(inputs: Rows, cloud: Rows, exponents: Floats, out: Rows) -> None:
     dual.store(out, Factor.BULK_LIGHT.value, time * inside)
 
     growth = dual.load(inputs, Input.GROWTH.value)
-    larger = dual.if_less(bulk, surface, surface, bulk)
+    larger = dual.at_least(dual.if_less(bulk, surface, surface, bulk), _TRACE)
     dual.store(out, Factor.BURIAL.value, dual.at_least(growth, 0.0) * (0.5 / MONOLAYER))
     loss = dual.at_most(growth, 0.0) * -1.0
     dual.store(out, Factor.UNCOVERING.value, loss * dual.reciprocal(larger))

@@ -7,7 +7,7 @@ import numpy as np
 
 from hpcmcmc.chemistry.builtin import collapse, kernel
 from hpcmcmc.chemistry.builtin.constants import Setting
-from hpcmcmc.chemistry.builtin.equations import CLOCK, D, Equations
+from hpcmcmc.chemistry.builtin.equations import CLOCK, D, S, Equations
 from hpcmcmc.chemistry.builtin.processes import SWAPPED
 from hpcmcmc.numerics.control import Control
 from hpcmcmc.numerics.driver import Problems, Solutions
@@ -18,7 +18,7 @@ from hpcmcmc.units import PARSEC, YEAR, Floats
 RELATIVE_TOLERANCE = 1e-2
 ABSOLUTE_TOLERANCE = 1e-16
 MAX_STEPS = 20_000
-_FIRST_STEP = 1e5  # seconds at a density of 1 cm-3
+_FIRST_STEP = 1e-4  # seconds at a density of 1 cm-3
 
 
 class Leg(NamedTuple):
@@ -36,7 +36,19 @@ class Solver:
         self._uncounted = [equations.place[name] for name in (CLOCK, D, SWAPPED)]
         absolute = np.full(len(equations.place), ABSOLUTE_TOLERANCE / tightening)
         absolute[self._uncounted] = np.inf
-        self.control = Control(RELATIVE_TOLERANCE / tightening, absolute, MAX_STEPS)
+        of_whole = np.full(len(absolute), np.inf)
+        of_whole[[i for n, i in equations.place.items() if n[0] == "#" or n == S]] = (
+            1e-3 / tightening
+        )
+        self.control = Control(
+            RELATIVE_TOLERANCE / tightening,
+            absolute,
+            MAX_STEPS,
+            equations.place[S],
+            of_whole,
+            1e-20,
+            mode=1.0,
+        )
         self.tableau = RODAS4P
 
     def solve(self, legs: Sequence[Leg]) -> list[tuple[Floats, int]]:
