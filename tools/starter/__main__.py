@@ -1,5 +1,6 @@
 """Write the starter network: `pip install simba-chem==1.0.2`, then `python -m tools.starter`."""
 
+import argparse
 import csv
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,7 +10,6 @@ from hpcmcmc.resources import DATA
 from tools.starter import gas, grains
 from tools.starter.rows import Row
 
-FOLDER = DATA / "networks" / "starter"
 SPECIES_HEADER = "NAME,MASS,BINDING ENERGY,SOLID FRACTION,MONO FRACTION,VOLCANO FRACTION,ENTHALPY"
 REACTIONS_HEADER = (
     "Reactant 1,Reactant 2,Reactant 3,Product 1,Product 2,Product 3,Product 4,"
@@ -43,10 +43,17 @@ def write(path: Path, header: str, rows: Iterable[tuple]) -> None:
         csv.writer(file, lineterminator="\n").writerows([header.split(","), *rows])
 
 
-if __name__ == "__main__":
-    write(FOLDER / "species.csv", SPECIES_HEADER, species_rows())
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=DATA / "networks" / "starter")
+    folder = parser.parse_args().folder
+    write(folder / "species.csv", SPECIES_HEADER, species_rows())
     write(
-        FOLDER / "reactions.csv",
+        folder / "reactions.csv",
         REACTIONS_HEADER,
         [*reaction_rows(gas.reactions(), 10.0), *reaction_rows(grains.reactions(), 0.0)],
     )
+
+
+if __name__ == "__main__":
+    main()

@@ -83,5 +83,5 @@ def reactions() -> list[Row]:
     return [
         row
         for row in rows + added
-        if fleeting.isdisjoint(row.reactants) or not common.isdisjoint(row.reactants)
+        if row.alpha and (fleeting.isdisjoint(row.reactants) or common.intersection(row.reactants))
     ]
