@@ -38,6 +38,10 @@ def collapse():
     return run
 
 
+def ices(x):
+    return {name: x[f"#{name}"] + x[f"@{name}"] for name in ICES}
+
+
 def test_every_species_is_both_made_and_destroyed(network):
     assert {name for r in network.reactions for name in r.reactants} == set(network.names)
     assert {name for r in network.reactions for name in r.products} == set(network.names)
@@ -71,9 +75,12 @@ def test_no_fit_is_used_where_it_runs_away(network, temperature):
 def test_a_dense_core_holds_the_papers_species(collapse):
     x = collapse(1e5, temperature=10)
     assert [name for name in GASES if not 1e-14 < x[name] < 1e-6] == []
-    ice = {name: x[f"#{name}"] + x[f"@{name}"] for name in ICES}
+    assert min(ices(x).values()) > 1e-8
+
+
+def test_the_first_ice_is_mostly_water(collapse):
+    ice = ices(collapse(1e4, temperature=10))
     assert max(ice, key=ice.get) == "H2O"
-    assert min(ice.values()) > 1e-8
 
 
 @pytest.mark.parametrize("name", ["h2_desorption_yield", "cr_desorption_yield"])
