@@ -4,9 +4,11 @@
 
 Each round kills one run again and again, lets it finish, kills merges of its cache, and repeats
 the run from the merged cache. Every chain must equal that of a run which was never killed.
+Most runs are forks of this process that call the command's `main`, to save importing it each time.
 """
 
 import argparse
+import multiprocessing
 import os
 import random
 import re
@@ -18,13 +20,14 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import chdir, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from hpcmcmc import resources
+import hpcmcmc
+from hpcmcmc import cli, resources
 from hpcmcmc.chemistry.protocol import Track, TrackResult
 from hpcmcmc.config.schema import ChemistrySettings
 from hpcmcmc.model.engines import make_chemistry
@@ -56,14 +59,14 @@ checkpoint_interval = {INTERVAL}
 MOMENTS = {
     "mid-checkpoint": "serial",
     "mid-publish": "serial",
-    "serial run": "serial",
-    "start-up": "serial",
-    "local root": "local",
     "local worker": "local",
+    "local root": "local",
+    "serial run": "serial",
+    "start-up": "fresh",
     "MPI root": "mpi",
     "MPI worker": "mpi",
 }
-_WEIGHTS = (4, 4, 2, 1, 1, 1, 1, 1)
+_WEIGHTS = (6, 6, 1, 1, 4, 1, 1, 1)
 
 
 class Recorded:
@@ -86,6 +89,33 @@ class Recorded:
         return results
 
 
+class Forked(multiprocessing.get_context("fork").Process):
+    """A command in a fork of this process, with the methods of Popen that the study uses."""
+
+    def __init__(self, words: list[str], folder: Path) -> None:
+        super().__init__()
+        self._words, self._folder = words, folder
+        self.start()
+
+    def run(self) -> None:
+        os.chdir(self._folder)
+        with Path("log").open("ab") as log:
+            os.dup2(log.fileno(), 1)
+            os.dup2(log.fileno(), 2)
+        sys.argv = ["hpcmcmc", *self._words]
+        cli.main()
+
+    def poll(self) -> int | None:
+        return self.exitcode
+
+    def wait(self) -> int | None:
+        self.join()
+        return self.exitcode
+
+
+Job = Forked | subprocess.Popen[bytes]
+
+
 @dataclass
 class Study:
     """The tally of kills so far."""
@@ -98,13 +128,18 @@ class Study:
     worst_loss: float = 0  # the age, at its kill, of the oldest model that was lost
     rounds: int = 0
 
-    def start(self, folder: Path, how: str, *options: str) -> subprocess.Popen[bytes]:
+    def prepare(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         (folder / "run.toml").write_text(f"{CONFIG}steps = {self.steps}\n")
         (folder / "computed").write_bytes(b"")
+
+    def start(self, folder: Path, how: str, *options: str) -> Job:
+        self.prepare(folder)
+        words = ["run", "run.toml", "--processes", "2" if how == "local" else "1", *options]
+        if how in ("serial", "local"):
+            return Forked(words, folder)
         launcher = [_mpiexec(), "-n", "3"] if how == "mpi" else []
-        processes = ["--processes", "2" if how == "local" else "1"]
-        return _start([*launcher, *HPCMCMC, "run", "run.toml", *processes, *options], folder)
+        return _start([*launcher, *HPCMCMC, *words], folder)
 
     def complete(self, folder: Path, *options: str) -> None:
         status = self.start(folder, "serial", *options).wait()
@@ -203,7 +238,7 @@ def _start(command: list[str], folder: Path) -> subprocess.Popen[bytes]:
         )
 
 
-def _watch(job: subprocess.Popen[bytes], condition: Callable[[], object], pause: float) -> None:
+def _watch(job: Job, condition: Callable[[], object], pause: float) -> None:
     while job.poll() is None and not condition():
         time.sleep(pause)
 
@@ -255,7 +290,9 @@ def main() -> None:
     rng.shuffle(moments)
     with tempfile.TemporaryDirectory() as scratch:
         study = Study(Path(scratch, "reference"), arguments.steps, rng)
-        study.complete(study.reference)
+        study.prepare(study.reference)
+        with chdir(study.reference):
+            hpcmcmc.run("run.toml", processes=1)
         while moments:
             study.round(folder := Path(scratch, "killed"), moments)
             if due := merges * (runs - len(moments)) // runs - study.kills["mid-merge"]:

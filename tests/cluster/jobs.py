@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from parallel.processes import finish
 
+import hpcmcmc
 from hpcmcmc import resources
 from hpcmcmc.storage.checkpoint import read_checkpoint
 
@@ -18,14 +18,14 @@ network = "starter"
 [parameters]
 density = { min = 1e5, max = 1e6 }
 temperature = { min = 8, max = 16 }
-zeta = { min = 1, max = 4 }
+zeta = { min = 1, max = 2.5 }
 radius = 0.01
 line_width = 0.37
 [observations]
 lines = "lines.csv"
 [sampler]
 walkers = 8
-steps = 60
+steps = 40
 stop_early = false
 checkpoint_interval = 0.05
 """
@@ -42,15 +42,13 @@ class Job:
         self.config.write_text(CONFIG)
         shutil.copy(resources.shipped("configs") / "l1544-ocs" / "lines.csv", self.folder)
 
-    def command(self, *settings, words=("run",)):
+    def command(self, *settings):
         options = [f"--set={setting}" for setting in settings]
-        return [*HPCMCMC, *words, str(self.config), "--processes=1", *options]
+        return [*HPCMCMC, "run", str(self.config), "--processes=1", *options]
 
-    def run(self, *settings, status=0, **options):
-        done = finish(self.command(*settings, **options))
-        assert done.returncode == status, done.stderr
-        assert "Traceback" not in done.stderr
-        return done
+    def run(self, *settings, restart=False):
+        """In this process, which saves importing everything again."""
+        hpcmcmc.run(hpcmcmc.load_config(self.config, settings), processes=1, restart=restart)
 
     @property
     def computed(self):

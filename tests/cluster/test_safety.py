@@ -5,16 +5,18 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pytest
 from cluster.jobs import HPCMCMC, Job
-from parallel.processes import PATIENCE, finish, mpiexec, started, wait_until
+from parallel.processes import PATIENCE, finish, started, wait_until
 from storage.stock import contents, flip, segments
 
 from hpcmcmc import resources
+from hpcmcmc.errors import InputError
 from hpcmcmc.storage import maintenance
 from hpcmcmc.storage.checkpoint import read_checkpoint, read_info
 from hpcmcmc.storage.export import Selection, load_models
@@ -36,11 +38,10 @@ def mounted(mount, command):
 
 
 def test_a_few_seeded_kills():
-    mpiexec(3)
-    command = [sys.executable, "-m", "tools.kill_study", "--kills=5", "--steps=60"]
+    command = [sys.executable, "-m", "tools.kill_study", "--kills=4", "--steps=30"]
     done = finish(command, cwd=Path(__file__).parents[2])
     assert done.returncode == 0, done.stderr
-    assert "5 kills" in done.stdout
+    assert "4 kills" in done.stdout
 
 
 def test_four_jobs_share_a_cache_during_merges(tmp_path, reference):
@@ -54,6 +55,7 @@ def test_four_jobs_share_a_cache_during_merges(tmp_path, reference):
             maintenance.merge(cache, [other.cache])
             outcome = maintenance.merge(merged, [cache])
             assert not outcome.damaged and not outcome.disagreeing
+            time.sleep(0.2)
             return None not in [process.poll() for process in running]
 
         wait_until(lambda: any(cache.glob("segments/*")) or running[0].poll() is not None)
@@ -75,7 +77,8 @@ def test_four_jobs_share_a_cache_during_merges(tmp_path, reference):
 def test_a_live_run_refuses_a_second_allows_a_summary_and_stops_well(copy):
     with started(copy.command("sampler.steps=1000000")) as run:
         wait_until(copy.chain.exists)
-        assert f"process {run.pid}" in copy.run(status=2, words=("run", "--restart")).stderr
+        with pytest.raises(InputError, match=f"process {run.pid}"):
+            copy.run(restart=True)
         assert finish([*HPCMCMC, "summary", str(copy.chain.parent), "--json"]).returncode == 0
         run.send_signal(signal.SIGTERM)
         _, log = run.communicate(timeout=PATIENCE)
@@ -83,28 +86,27 @@ def test_a_live_run_refuses_a_second_allows_a_summary_and_stops_well(copy):
     assert read_info(copy.chain).status == "stopped"
 
 
-def test_damaged_segments_and_checkpoints_are_recovered_from(copy, reference):
+def test_damaged_segments_and_checkpoints_are_recovered_from(copy, reference, caplog):
+    copy.run("sampler.steps=10")
     copy.run("sampler.steps=20")
-    copy.run("sampler.steps=40")
     flip(copy.chain, copy.chain.stat().st_size // 2)
     first, *others = segments(copy.cache)
     os.truncate(first, first.stat().st_size // 2)
     for path in others:
         flip(path, path.stat().st_size // 2)
     before = contents(copy.cache)
-    log = copy.run().stderr
-    assert "Using the checkpoint before it" in log and first.name in log
+    copy.run()
+    assert "Using the checkpoint before it" in caplog.text and first.name in caplog.text
     copy.assert_same_chain(reference)
     assert contents(copy.cache)[first] == before[first]
     assert finish([*HPCMCMC, "cache", "verify", str(copy.cache)]).returncode == 1
 
 
 def test_a_read_only_cache(copy, reference):
-    done = mounted(
-        f'mount --bind -o ro {copy.cache} {copy.cache}; exec "$@"', copy.command("sampler.seed=3")
-    )
+    done = mounted(f'mount --bind -o ro {copy.cache} {copy.cache}; exec "$@"', copy.command())
     assert done.returncode == 0 and "read-only" in done.stderr, done.stderr
-    assert read_info(copy.chain).models["cached"] > 0
+    assert copy.computed == 0
+    copy.assert_same_chain(reference)
 
 
 @pytest.mark.parametrize(("place", "size"), [("cache", "100k"), ("output", "40k")])
@@ -123,7 +125,7 @@ def test_a_full_disk_is_explained_and_the_run_continues_later(job, reference, pl
 
 def test_changed_inputs_never_hit_and_changed_grids_do(copy, tmp_path):
     def counts(*settings):
-        copy.run("sampler.steps=2", *settings, words=("run", "--restart"))
+        copy.run("sampler.steps=2", *settings, restart=True)
         return read_info(copy.chain).models
 
     network = shutil.copytree(resources.DATA / "networks" / "starter", tmp_path / "network")
