@@ -219,6 +219,14 @@ def test_an_upload_that_is_no_table_is_refused_and_typed_rows_stay(site, file):
     assert sorted(path.name for path in file.parent.iterdir()) == ["abundances.csv", "run.toml"]
 
 
+def test_lines_can_name_a_source_if_the_abundances_do(site, file):
+    toy.write_problem(file.parent, ("north", "south"))
+    row = ["CO", "115.2712", "1", "0.1", "K"]
+    page = site.submit(OBSERVATIONS, {f"lines.{i}": cell for i, cell in enumerate(row)})
+    assert list(page.errors) == ["lines row 1 source"]
+    assert site.submit(OBSERVATIONS, {"lines.7": ["north", ""]}).errors == {}
+
+
 def test_a_long_table_is_only_shown_and_its_faults_give_their_line(site, file):
     rows = "".join(f"core{n},CO,1e-4,{1e-5 * (n != 250)}\n" for n in range(300))
     table = upload(f"source,species,value,error\n{rows}")

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -78,6 +78,13 @@ class Sheet:
     def changed(self) -> bool:
         return self.editable and self.digest() != self.saved
 
+    def offer(self, names: Iterable[str]) -> None:
+        """Give a sheet that has just been read any of these columns that it lacks."""
+        absent = [name for name in names if self.editable and name not in self.names]
+        self.header, self.names = self.header + absent, self.names + absent
+        self.rows = [row + [""] * len(absent) for row in self.rows]
+        self.saved = self.digest()
+
     def cells(self, name: str) -> list[str]:
         return [row[self.names.index(name)] for row in self.rows] if name in self.names else []
 
@@ -122,11 +129,7 @@ def read(run: Run, kind: Kind) -> Sheet:
             )
     except InputError:  # validation reports it
         sheet.editable = False
-    if sheet.editable:
-        absent = [name for name in kind.offered if name not in sheet.names]
-        sheet.header, sheet.names = sheet.header + absent, sheet.names + absent
-        sheet.rows = [row + [""] * len(absent) for row in sheet.rows]
-    sheet.saved = sheet.digest()
+    sheet.offer(kind.offered)
     return sheet
 
 

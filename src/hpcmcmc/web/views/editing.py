@@ -173,6 +173,8 @@ def observations(run: Run) -> ResponseReturnValue:
             lines.add_line(molecule, frequency)
     else:
         lines, abundances = (sheets.read(run, kind) for kind in sheets.KINDS)
+        for sheet in (lines, abundances):  # if one table names sources, the other has to
+            sheet.offer({"source"} & {*lines.names, *abundances.names})
     molecules, chosen = available(), request.values.get("molecule", "")
     context = {
         "molecules": molecules,
