@@ -19,8 +19,8 @@ KINDS = {
 BOTH = ["default", "metropolis"]
 
 
-def make(kind, **more):
-    settings = SamplerSettings(**KINDS[kind], **more)
+def make(kind, burn_in=500, **more):
+    settings = SamplerSettings(**KINDS[kind], burn_in=burn_in, **more)
     return (MetropolisSampler if kind == "metropolis" else EnsembleSampler)(settings)
 
 

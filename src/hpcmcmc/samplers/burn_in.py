@@ -13,7 +13,7 @@ from hpcmcmc.units import Floats
 
 WINDOWS = 10  # into which the burn-in is cut; these end in a rescue or a fit:
 RESCUES = range(3, 9)  # with time to find the modes before, and to spread out after
-FITS = (4, 6, 8, 10)
+FITS = range(3, 11)
 HISTORY = 4096  # points kept, of which a fit takes the later half so far
 
 
@@ -30,7 +30,8 @@ class Tuning:
     @property
     def mixture(self) -> Mixture | None:
         """None before the first fit."""
-        return Mixture(*self._mixture) if self._mixture[0][0] else None
+        count = np.count_nonzero(self._mixture[0])  # the components in use have a weight
+        return Mixture(*(own[:count] for own in self._mixture)) if count else None
 
     def begin(self, position: Floats, log_prob: Floats) -> None:
         self._record[:] = stranded.open_record(position, log_prob, log_prob)
@@ -42,6 +43,7 @@ class Tuning:
         log_prob: Floats,
         step: int,
         burn_in: int,
+        fit: bool,
         random: np.random.RandomState,
     ) -> None:
         """Take in one step. Stranded walkers are moved in `position` and `log_prob`."""
@@ -56,12 +58,12 @@ class Tuning:
             stranded.move(target, position, log_prob, movers, hosts, random)
             self._history[:, movers] = self._history[:, hosts]  # their past would mislead the fit
         self._record[:] = stranded.open_record(position, log_prob, stranded.best(self._record))
-        if window in FITS:
+        if window in FITS and fit:
             points = self._history[filled // 2 : filled].reshape(-1, position.shape[1])
             for own, fitted in zip(
                 self._mixture, vars(fit_mixture(points, random)).values(), strict=True
             ):
-                own[:] = fitted
+                own[: len(fitted)], own[len(fitted) :] = fitted, 0
 
 
 @cache

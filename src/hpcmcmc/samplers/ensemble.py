@@ -64,7 +64,8 @@ class EnsembleSampler:
             accepted[moved] += 1
 
         if step <= burn_in:
-            tuning.learn(log_prob, position, current, step, burn_in, random)
+            fit = "mixture" in self._names
+            tuning.learn(log_prob, position, current, step, burn_in, fit, random)
         return SamplerState(step, position, current, accepted, tuning.flat)
 
     def _proposals(

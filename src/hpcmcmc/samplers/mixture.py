@@ -5,16 +5,19 @@ A chain of small ellipsoids follows the ridge, and one proposal can reach any pa
 other mode. The Hastings ratio makes the move exact however poor the fit.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from hpcmcmc.units import Floats
 
-COMPONENTS = 9  # the last covers all the points, to fill the gaps between the others
+COMPONENTS = 33  # at most. The last covers all the points, to fill the gaps between the others.
+FEWEST = 4
+POINTS_PER_UNKNOWN = 3  # distinct ones; fewer would fit the walkers' paths, not the posterior
 FREEDOM = 6  # of each Student's t, whose tails keep a walker outside the fit from sticking
 OVERALL = 0.1  # the last component's weight
-SHRINKAGE = 3  # points' worth of the pooled covariance in each component's own
+SHRINKAGE = 0.3  # points' worth of the pooled covariance in each component; more blurs a thin ridge
 ROUNDS = 15
 
 # Products are einsums throughout: BLAS could round differently with another number of threads.
@@ -34,7 +37,9 @@ class Mixture:
         stretch = np.sqrt(FREEDOM / random.chisquare(FREEDOM, (walkers, 1)))
         step = np.einsum("nij,nj->ni", self.root[chosen], stretch * random.randn(*position.shape))
         proposal = self.centre[chosen] + step
-        density = np.logaddexp.reduce(self._log_terms(np.concatenate([position, proposal])))
+        terms = self._log_terms(np.concatenate([position, proposal]))
+        largest = terms.max(axis=0)
+        density = largest + np.log(np.exp(terms - largest).sum(axis=0))
         return proposal, density[:walkers] - density[walkers:]
 
     def _log_terms(self, points: Floats) -> Floats:
@@ -48,16 +53,20 @@ class Mixture:
 
 def fit_mixture(points: Floats, random: np.random.RandomState) -> Mixture:
     """By expectation and maximisation, from clusters around randomly chosen points."""
+    dimensions = points.shape[1]
+    unknowns = math.comb(dimensions + 2, 2)  # of one component: its weight, centre and shape
+    supported = len(np.unique(points[:, 0])) // (POINTS_PER_UNKNOWN * unknowns)
+    count = min(max(supported, FEWEST), COMPONENTS - 1)
     standard = points / (points.std(axis=0) + 1e-12)
-    seeds = standard[random.choice(len(points), COMPONENTS - 1)]
+    seeds = standard[random.choice(len(points), count)]
     nearest = ((standard - seeds[:, None]) ** 2).sum(axis=2).argmin(axis=0)
-    shares = (nearest == np.arange(COMPONENTS - 1)[:, None]).astype(float)
+    shares = (nearest == np.arange(count)[:, None]).astype(float)
     for _ in range(ROUNDS):
         terms = _maximise(points, shares)._log_terms(points)[:-1]
         shares = np.exp(terms - terms.max(axis=0))
         shares /= shares.sum(axis=0)
     # A short burn-in misses the ends of a ridge, so the proposal reaches a little past its points.
-    fitted, reach = _maximise(points, shares), 1 + 1 / points.shape[1]
+    fitted, reach = _maximise(points, shares), 1 + 1 / dimensions
     return Mixture(fitted.weight, fitted.centre, fitted.root * reach, fitted.inverse / reach)
 
 
@@ -74,6 +83,6 @@ def _maximise(points: Floats, shares: Floats) -> Mixture:
     floor = 1e-10 * np.trace(pooled) + 1e-20  # for points that span too few directions
     root = np.linalg.cholesky(shape + floor * np.eye(dimensions))
     # Evening out the weights sends more proposals to places that few walkers have found.
-    local = held[:-1] / count + 0.5 / (COMPONENTS - 1)
+    local = held[:-1] / count + 0.5 / (len(held) - 1)
     weight = np.append((1 - OVERALL) * local / local.sum(), OVERALL)
     return Mixture(weight, centre, root, np.linalg.inv(root))
