@@ -69,6 +69,7 @@ def test_settings_survive_a_round_trip(load):
         ("parameters.zeta={min=1,max=2,values=[1,1.5]}", "do not reach"),
         ("molecules.C18O.isotope_ratio=-1", "molecules.C18O.isotope_ratio: -1 is outside"),
         ("priors.av={value=10}", "both value and error"),
+        ("output=~no-such-user/a", "leads nowhere"),
         ("sampler=3", "as a [table]"),
         ("steps", "section.key=VALUE"),
     ],

@@ -22,7 +22,10 @@ NAMED_NETWORKS = ("starter", "uclchem")
 
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
-    return (Path(info.context or ".") / path.expanduser()).resolve()
+    try:
+        return (Path(info.context or ".") / path.expanduser()).resolve()
+    except RuntimeError as error:  # ~ of an unknown user, or a loop of links
+        raise ValueError(f"{path} leads nowhere ({error}). Give another path.") from error
 
 
 def _network(name: str, info: ValidationInfo) -> str:

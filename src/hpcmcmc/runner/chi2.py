@@ -1,5 +1,6 @@
 """Radiative transfer alone: each molecule's chi-squared over temperature and density."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 from hpcmcmc.config.load import ConfigSource, as_config
 from hpcmcmc.config.schema import Range
 from hpcmcmc.errors import Fault, InputError, suggest
-from hpcmcmc.model.emitters import Emitter, Outputs, partner_densities
+from hpcmcmc.model.emitters import Outputs, partner_densities
 from hpcmcmc.model.predictions import Observer, model_error
 from hpcmcmc.model.problem import Problem, build_problem
 from hpcmcmc.molecules.names import parse_name
@@ -54,11 +55,20 @@ def chi2_maps(config: ConfigSource, columns: Mapping[str, float] | None = None) 
     _check(problem, given)
     problem.radiation.prepare()
     return [
-        found
-        for dataset, wanted in zip(problem.datasets, problem.outputs, strict=True)
-        for label in dict.fromkeys(emitter.name.label for emitter in wanted.emitters)
-        if (found := _Slab(problem, dataset, wanted, label).map(given.get(label)))
+        _Slab(problem, own, label).map(given.get(label))
+        for dataset in problem.datasets
+        for label, own in _by_molecule(dataset).items()
     ]
+
+
+def _by_molecule(dataset: Dataset) -> dict[str, Dataset]:
+    """The rows that each molecule decides alone, so not blends or ratios with another."""
+    groups = defaultdict(list)
+    for row in dataset.measurements:
+        labels = {term.transition.name.label for terms in row.lines for term in terms}
+        if len(labels) == 1:
+            groups[labels.pop()].append(row)
+    return {label: Dataset.of(dataset.source, rows, 1) for label, rows in groups.items()}
 
 
 def save_maps(maps: list[Chi2Map], folder: Path) -> list[Path]:
@@ -100,12 +110,11 @@ def _check(problem: Problem, columns: Mapping[str, float]) -> None:
 class _Slab:
     """One molecule in one uniform component, at each cell of the map."""
 
-    def __init__(self, problem: Problem, dataset: Dataset, wanted: Outputs, label: str) -> None:
-        space = problem.space
-        self._engine, self._wanted = problem.radiation, wanted
+    def __init__(self, problem: Problem, dataset: Dataset, label: str) -> None:
+        space, self._engine, self._dataset = problem.space, problem.radiation, dataset
         self._name = f"{dataset.source} {label}".strip()
-        self._emitters: list[Emitter] = [e for e in wanted.emitters if e.name.label == label]
-        self._observer = Observer(dataset, wanted, space)
+        self._wanted = Outputs.needed_by(dataset, problem.config, space, problem.chemistry.species)
+        self._observer = Observer(dataset, self._wanted, space)
         heat, density = (
             space.free.get("temperature", _TEMPERATURES),
             space.free.get("density", _DENSITIES),
@@ -115,34 +124,20 @@ class _Slab:
         cells = np.stack(np.meshgrid(self._temperatures, self._densities, indexing="ij"), axis=-1)
         points = np.column_stack([cells.reshape(-1, 2), np.ones(POINTS**2)])
         self._clouds = space.clouds(points, ["temperature", "density", "radius"])[:, :1]
-        self._rows = self._own_rows()
-
-    def _own_rows(self) -> np.ndarray:
-        """The rows that this molecule's lines decide alone: not blends or ratios with others."""
-        own = [place for emitter in self._emitters for place in emitter.transitions]
-        outputs = np.ones((2, 1, self._wanted.width))
-        outputs[1] += np.arange(1, self._wanted.width + 1)
-        outputs[1, :, own] = 1
-        before, after = self._observer.predict(self._clouds[[0, 0]], outputs)
-        lines = [row.kind != "abundance" for row in self._observer.dataset.rows]
-        return np.flatnonzero((before == after) & lines)
 
     def _chi2(self, log_columns: Floats) -> Floats:
         clouds = self._clouds[:, 0]
         outputs = np.ones((len(clouds), 1, self._wanted.width))
-        for emitter in self._emitters:
+        for emitter in self._wanted.emitters:
             partners = partner_densities(clouds, _ONLY_H2)
             conditions = emitter.conditions(clouds, np.ones(len(clouds)), partners)
             conditions[:, CONDITIONS.index("column")] = 10**log_columns
             spectra = self._engine.run(emitter.molecule, conditions)
             outputs[:, 0, emitter.transitions] = spectra.t_r[:, emitter.lines]
         predicted = self._observer.predict(self._clouds, outputs)
-        residuals = self._observer.dataset.residuals(predicted, model_error(self._clouds))
-        return np.nan_to_num((residuals[:, self._rows] ** 2).sum(axis=1), nan=np.inf, posinf=np.inf)
+        return self._dataset.discrepancy(predicted, model_error(self._clouds))
 
-    def map(self, column: float | None) -> Chi2Map | None:
-        if not len(self._rows):
-            return None
+    def map(self, column: float | None) -> Chi2Map:
         cells = len(self._clouds)
         best, least = np.zeros(cells), np.full(cells, np.inf)
 
@@ -157,5 +152,10 @@ class _Slab:
                 attempt(trial)
         chi2, columns = np.where(least < np.inf, [least, 10**best], np.nan).reshape(2, POINTS, -1)
         return Chi2Map(
-            self._name, len(self._rows), self._temperatures, self._densities / 2, chi2, columns
+            self._name,
+            len(self._dataset.rows),
+            self._temperatures,
+            self._densities / 2,
+            chi2,
+            columns,
         )

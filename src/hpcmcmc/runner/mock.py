@@ -32,7 +32,7 @@ def mock(
     rng = np.random.default_rng([seed, _STREAM])
     problem = build_problem(without_grid(config))
     if not problem.datasets:
-        message = "Name a table of the lines or abundances to simulate; any values will do."
+        message = "Name a table of the lines or abundances to simulate, with rough values."
         raise InputError(Fault(message, config.file, key="observations"))
     drawn = problem.space.physical(problem.prior.draw(1, rng))[0].tolist()
     truth = dict(zip(problem.space.names, drawn, strict=True)) | config.truth
