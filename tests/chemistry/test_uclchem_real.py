@@ -1,5 +1,6 @@
 """The UCLCHEM engine against the real package, where it is installed."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -48,6 +49,21 @@ def test_options_reach_uclchem():
     engine = make(cloud="static", options={"metallicity": 0.5})
     (result,) = engine.run([Track({"nitrogen": 1e-4}, "age", (1.0,))])
     assert result.abundances[0, engine.species.index("N")] == pytest.approx(5e-5, rel=1e-3)
+
+
+def test_changed_coefficients_act_and_the_cloud_is_still_read():
+    names = list(
+        csv.reader((installed.network_folder() / "reactions.csv").read_text().splitlines())
+    )
+    off = {str(number): 0.0 for number, row in enumerate(names) if row[:2] == ["HE", "CRP"]}
+    options = {"alpha": off | {"1": 1.0}, "beta": {"1": 0.0}}
+    track = Track({"helium": 0.05}, "age", (1.0,))
+    usual, changed = (
+        dict(zip(engine.species, engine.run([track])[0].abundances[0], strict=True))
+        for engine in (make(cloud="static"), make(cloud="static", options=options))
+    )
+    assert changed["HE"] == pytest.approx(0.05)
+    assert changed["HE+"] < 0.7 * usual["HE+"]
 
 
 def test_options_that_uclchem_cannot_read_are_refused_together():
