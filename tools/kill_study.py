@@ -156,11 +156,13 @@ class Study:
         }.get(moment)
         old = set(drafts[0].glob(drafts[1])) if drafts else set()
         job = self.start(folder, MOMENTS[moment])
-        if moment != "start-up":
+        if moment == "start-up":
+            time.sleep(self.rng.uniform(0, 3))
+        elif moment != "mid-checkpoint":  # only the first checkpoint of a sitting comes promptly
             _watch(job, lambda: (folder / "computed").stat().st_size, 0.02)
-        time.sleep(self.rng.uniform(0, 1 if moment == "start-up" else 2 * INTERVAL))
+            time.sleep(self.rng.uniform(0, 2 * INTERVAL))
         if drafts:
-            _watch(job, lambda: set(drafts[0].glob(drafts[1])) - old, 2e-4)
+            _watch(job, lambda: set(drafts[0].glob(drafts[1])) - old, 5e-4)
         family = _descendants(job.pid)
         maps = b"".join(_proc(pid, "maps") for pid in family).decode()
         with suppress(ProcessLookupError, IndexError):
