@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hpcmcmc.numerics.control import Control, measure_error, step_ratio
+from hpcmcmc.numerics.control import Control, accept, ideal_step, measure_error, next_step
 from hpcmcmc.numerics.jit import helper
 from hpcmcmc.numerics.lanes import WIDTH
 from hpcmcmc.numerics.rosenbrock import Factors, interpolate, make_stepper
@@ -20,6 +20,7 @@ from hpcmcmc.numerics.workspace import Workspace
 from hpcmcmc.units import Floats
 
 _IDLE = -1
+_REJECTIONS = 40  # in a row, before giving up
 
 
 class Problems(NamedTuple):
@@ -30,7 +31,7 @@ class Problems(NamedTuple):
     start: Floats
     first_step: Floats
     first_stop: NDArray[np.int64]  # problem p has stops[first_stop[p] : first_stop[p + 1]]
-    stops: Floats  # ascending and positive
+    stops: Floats  # ascending, from 0
 
 
 class Solutions(NamedTuple):
@@ -51,6 +52,23 @@ def _load(system: System, problems: Problems, problem: int, work: Workspace, lan
     work.step[0, lane] = problems.first_step[problem]
 
 
+@helper
+def _record_stops(
+    tableau: Tableau,
+    work: Workspace,
+    lane: int,
+    time: float,
+    stops: Floats,
+    states: Floats,
+) -> int:
+    """Fill in the states at those of the stops that the step from `time` covers, and count them."""
+    step, count = work.step[0, lane], 0
+    while count < len(stops) and stops[count] <= time + step:
+        interpolate(tableau, work, lane, (stops[count] - time) / step, states[count])
+        count += 1
+    return count
+
+
 def make_driver(factors: Factors) -> Callable[..., None]:
     """A function, for a kernel to call, that fills in `solutions`."""
     step = make_stepper(factors)
@@ -65,43 +83,36 @@ def make_driver(factors: Factors) -> Callable[..., None]:
         work: Workspace,
         solutions: Solutions,
     ) -> None:
-        problem, stop = np.full(WIDTH, _IDLE), np.full(WIDTH, 0)
-        time, rejected = np.full(WIDTH, 0.0), np.full(WIDTH, 0)
-        last_h, last_error = np.full(WIDTH, 0.0), np.full(WIDTH, 0.0)
-        started = busy = 0
-        while True:
+        problem, stop, rejections = np.full(WIDTH, _IDLE), np.full(WIDTH, 0), np.full(WIDTH, 0)
+        time, previous_ideal = np.full(WIDTH, 0.0), np.full(WIDTH, 0.0)
+        started = finished = 0
+        while finished < len(problems.start):
             for lane in range(WIDTH):
                 if problem[lane] == _IDLE and started < len(problems.start):
                     _load(system, problems, started, work, lane)
                     problem[lane], stop[lane] = started, problems.first_stop[started]
-                    time[lane], rejected[lane], last_h[lane] = 0.0, 0, 0.0
-                    started, busy = started + 1, busy + 1
-            if busy == 0:
-                return
+                    time[lane], previous_ideal[lane], rejections[lane] = 0.0, 0.0, 0
+                    started += 1
             step(system, constants, tableau, work)
             measure_error(control, work)
             for lane in range(WIDTH):
-                p, h, error = problem[lane], work.step[0, lane], work.error[0, lane]
+                p = problem[lane]
                 if p == _IDLE:
                     continue
+                h, end = work.step[0, lane], problems.first_stop[p + 1]
+                ideal = ideal_step(h, work.error[0, lane], tableau.order)
+                new_h = next_step(h, ideal, previous_ideal[lane], rejections[lane])
+                rejections[lane] += 1
+                if ideal >= h:
+                    stops, states = problems.stops[stop[lane] : end], solutions.states[stop[lane] :]
+                    stop[lane] += _record_stops(tableau, work, lane, time[lane], stops, states)
+                    accept(control, work, lane)
+                    time[lane], previous_ideal[lane], rejections[lane] = time[lane] + h, ideal, 0
+                work.step[0, lane] = new_h
                 solutions.steps[p] += 1
-                end = problems.first_stop[p + 1]
-                if error <= 1:
-                    while stop[lane] < end and problems.stops[stop[lane]] <= time[lane] + h:
-                        fraction = (problems.stops[stop[lane]] - time[lane]) / h
-                        interpolate(tableau, work, lane, fraction, solutions.states[stop[lane]])
-                        stop[lane] += 1
-                    time[lane] += h
-                    for i in range(len(work.state)):
-                        work.state[i, lane] = work.vector[i, lane]
-                work.step[0, lane] *= step_ratio(
-                    control, tableau.order, error, rejected[lane], h, last_h[lane], last_error[lane]
-                )
-                if error <= 1:
-                    last_h[lane], last_error[lane] = h, error
-                rejected[lane] = 0 if error <= 1 else rejected[lane] + 1
-                stuck = rejected[lane] > 60 or solutions.steps[p] == control.max_steps
+                stuck = rejections[lane] > _REJECTIONS or solutions.steps[p] == control.max_steps
                 if stop[lane] == end or stuck:
-                    problem[lane], busy = _IDLE, busy - 1
+                    problem[lane] = _IDLE
+                    finished += 1
 
     return integrate

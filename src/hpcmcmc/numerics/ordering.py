@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 BLOCK = 4  # the dense tail is eliminated in blocks of this many pivots and columns
-_TAIL_DENSITY = 0.8  # from here on, multiplying the zeros is cheaper than indexing around them
+_TAIL_DENSITY = 0.9  # from here on, multiplying the zeros is cheaper than indexing around them
 
 Indices = NDArray[np.uint32]
 

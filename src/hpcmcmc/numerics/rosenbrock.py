@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from hpcmcmc.numerics import sparse_lu
 from hpcmcmc.numerics.jit import helper
 from hpcmcmc.numerics.lanes import Lanes, Rows, rows, spread
 from hpcmcmc.numerics.ordering import BLOCK
-from hpcmcmc.numerics.system import SINKS, TARGETS, System, Terms
+from hpcmcmc.numerics.system import SINKS, System, Terms
 from hpcmcmc.numerics.tableau import Tableau
 from hpcmcmc.numerics.workspace import Workspace
 from hpcmcmc.units import Floats
@@ -17,12 +19,17 @@ Factors = Callable[[Rows, Rows, Floats, Rows], None]
 
 @helper
 def add_terms(terms: Terms, first: int, end: int, k: Rows, vector: Rows, total: Rows) -> None:
-    for t in range(first, end):
-        term = terms[t]
-        a, b, c = term["entry"][0], term["entry"][1], term["entry"][2]
-        flux = k[term["source"]] * vector[a] * (vector[b] * vector[c])
-        for i in range(TARGETS):
-            total[term["target"][i]] += term["weight"][i] * flux
+    """Add some terms to `total`, given their coefficients k."""
+    for t in range(np.uint32(first), np.uint32(end)):  # unsigned indices need no wrap-around
+        entry, target, weight = terms[t]["entry"], terms[t]["target"], terms[t]["weight"]
+        flux = k[terms[t]["source"]] * vector[entry[0]] * (vector[entry[1]] * vector[entry[2]])
+        a, b, c, d = target[0], target[1], target[2], target[3]
+        total[a], total[b], total[c], total[d] = (
+            total[a] + weight[0] * flux,
+            total[b] + weight[1] * flux,
+            total[c] + weight[2] * flux,
+            total[d] + weight[3] * flux,
+        )
 
 
 @helper
@@ -41,9 +48,9 @@ def _factor(system: System, work: Workspace, shift: Lanes) -> None:
         in_block = max(j - pattern.head, 0) % BLOCK
         column = columns[in_block]
         column[j] = shift * -system.mass[j]
-        add_terms(system.partials, starts[j] + 0, starts[j + 1] + 0, k, vector, column)
+        add_terms(system.partials, starts[j], starts[j + 1], k, vector, column)
         if j < pattern.head:
-            pivots = (pattern.upper[j] + 0) - pattern.upper[j + 1]
+            pivots = np.int64(pattern.upper[j] - pattern.upper[j + 1])
             sparse_lu.finish_column(pattern, values, inverses, column, j, pivots)
         elif in_block == BLOCK - 1:
             sparse_lu.finish_block(pattern, values, inverses, columns, j - in_block)
@@ -67,7 +74,11 @@ def make_stepper(factors: Factors) -> Callable[[System, Floats, Tableau, Workspa
     def step(system: System, constants: Floats, tableau: Tableau, work: Workspace) -> None:
         size = len(system.mass)
         state, vector, stages = rows(work.state, 0), rows(work.vector, 0), rows(work.stages, 0)
-        values, inverses = rows(work.values, 0), rows(work.inverses, 0)
+        k, values, inverses = (
+            rows(work.coefficients, 0),
+            rows(work.values, 0),
+            rows(work.inverses, 0),
+        )
         per_step = 1.0 / rows(work.step, 0)[0]
         # The matrix is J - M / (gamma h), so the stages are stored with the opposite sign.
         for s in range(len(tableau.a)):
@@ -82,10 +93,7 @@ def make_stepper(factors: Factors) -> Callable[[System, Floats, Tableau, Workspa
             update_factors(system, constants, work, 1 if s else len(system.seeds))
             if s == 0:
                 _factor(system, work, per_step * (1 / tableau.gamma))
-            first = s - s
-            add_terms(
-                system.terms, first, len(system.terms), rows(work.coefficients, 0), vector, stage
-            )
+            add_terms(system.terms, 0, len(system.terms), k, vector, stage)
             sparse_lu.solve(system.pattern, values, inverses, stage)
         for i in range(size):
             vector[i] -= stage[i]

@@ -3,16 +3,19 @@
 U has a unit diagonal. L's diagonal is kept apart, inverted, as `inverses`.
 """
 
+import numpy as np
+
 from hpcmcmc.numerics.jit import helper
 from hpcmcmc.numerics.lanes import Lanes, Rows
 from hpcmcmc.numerics.ordering import BLOCK, Indices, Pattern
 
 Block = tuple[Lanes, Lanes, Lanes, Lanes]
+Origins = tuple[int, int, int, int]
 
 
 @helper
 def _subtract(x: Rows, rows: Indices, values: Rows, first: int, end: int, scale: Lanes) -> None:
-    for p in range(first, end):
+    for p in range(np.uint32(first), np.uint32(end)):  # unsigned indices need no wrap-around
         x[rows[p]] -= values[p] * scale
 
 
@@ -34,7 +37,8 @@ def finish_column(
     pattern: Pattern, values: Rows, inverses: Rows, column: Rows, j: int, pivots: int
 ) -> None:
     """Factor the dense `column` j, which has that many `pivots` still to meet, and zero it."""
-    _apply_pivots(pattern, values, inverses, column, pattern.upper[j] - pivots, pattern.upper[j])
+    end = np.int64(pattern.upper[j])
+    _apply_pivots(pattern, values, inverses, column, end - pivots, end)
     inverses[j] = 1.0 / column[j]
     column[j] = 0.0
     for p in range(pattern.lower[j], pattern.lower[j + 1]):
@@ -43,25 +47,38 @@ def finish_column(
 
 
 @helper
-def _triangle(
-    pattern: Pattern, values: Rows, inverses: Rows, column: Rows, j: int, k: int
-) -> Block:
-    """U's four entries in column j from row k on."""
-    a, b, c = pattern.lower[k], pattern.lower[k + 1], pattern.lower[k + 2]
-    u0 = column[k] * inverses[k]
-    u1 = (column[k + 1] - values[a] * u0) * inverses[k + 1]
-    u2 = (column[k + 2] - values[a + 1] * u0 - values[b] * u1) * inverses[k + 2]
-    u3 = column[k + 3] - values[a + 2] * u0 - values[b + 1] * u1 - values[c] * u2
-    u = (u0, u1, u2, u3 * inverses[k + 3])
-    for i in range(BLOCK):
-        values[pattern.upper[j] - j + k + i] = u[i]
-        column[k + i] = 0.0
-    return u
+def _less_dot(x: Lanes, a: Block, b: Block) -> Lanes:
+    return x - a[0] * b[0] - a[1] * b[1] - a[2] * b[2] - a[3] * b[3]
 
 
 @helper
-def _less_dot(x: Lanes, a: Block, b: Block) -> Lanes:
-    return x - a[0] * b[0] - a[1] * b[1] - a[2] * b[2] - a[3] * b[3]
+def _lower_origins(pattern: Pattern, k: int) -> Origins:
+    """For the tail's four columns from k on, where row 0 of L would lie if they were whole."""
+    at = pattern.lower
+    return at[k] - k - 1, at[k + 1] - k - 2, at[k + 2] - k - 3, at[k + 3] - k - 4
+
+
+@helper
+def _upper_origins(pattern: Pattern, k: int) -> Origins:
+    at = pattern.upper
+    return at[k] - k, at[k + 1] - k - 1, at[k + 2] - k - 2, at[k + 3] - k - 3
+
+
+@helper
+def _row(values: Rows, origins: Origins, i: int) -> Block:
+    a, b, c, d = origins
+    return values[a + i], values[b + i], values[c + i], values[d + i]
+
+
+@helper
+def _triangle(values: Rows, inverses: Rows, origins: Origins, x: Rows, k: int) -> Block:
+    """Forward substitution through L's diagonal block at k."""
+    a, b, c, _ = origins
+    u0 = x[k] * inverses[k]
+    u1 = (x[k + 1] - values[a + k + 1] * u0) * inverses[k + 1]
+    u2 = (x[k + 2] - values[a + k + 2] * u0 - values[b + k + 2] * u1) * inverses[k + 2]
+    u3 = x[k + 3] - values[a + k + 3] * u0 - values[b + k + 3] * u1 - values[c + k + 3] * u2
+    return u0, u1, u2, u3 * inverses[k + 3]
 
 
 @helper
@@ -72,40 +89,57 @@ def finish_block(
 
     Sixteen entries of U stay in registers, so that each entry of L is loaded once for all four.
     """
-    lower, upper = pattern.lower, pattern.upper
+    targets = _upper_origins(pattern, j)
     for i in range(BLOCK):
-        in_tail = j + i - pattern.head
-        first, end = upper[j + i + 1], upper[j + i] - in_tail
-        _apply_pivots(pattern, values, inverses, columns[i], first + 0, end)
+        first = np.int64(pattern.upper[j + i + 1])
+        _apply_pivots(pattern, values, inverses, columns[i], first, targets[i] + pattern.head)
     w, x, y, z = columns
     for k in range(pattern.head, j, BLOCK):
-        uw = _triangle(pattern, values, inverses, w, j, k)
-        ux = _triangle(pattern, values, inverses, x, j + 1, k)
-        uy = _triangle(pattern, values, inverses, y, j + 2, k)
-        uz = _triangle(pattern, values, inverses, z, j + 3, k)
-        a, b, c, d = (
-            lower[k] - k - 1,
-            lower[k + 1] - k - 2,
-            lower[k + 2] - k - 3,
-            lower[k + 3] - k - 4,
+        origins = _lower_origins(pattern, k)
+        u = (
+            _triangle(values, inverses, origins, w, k),
+            _triangle(values, inverses, origins, x, k),
+            _triangle(values, inverses, origins, y, k),
+            _triangle(values, inverses, origins, z, k),
         )
-        for i in range(k + BLOCK, len(lower) - 1):
-            row = (values[a + i], values[b + i], values[c + i], values[d + i])
-            w[i] = _less_dot(w[i], row, uw)
-            x[i] = _less_dot(x[i], row, ux)
-            y[i] = _less_dot(y[i], row, uy)
-            z[i] = _less_dot(z[i], row, uz)
+        for column in range(BLOCK):
+            for i in range(BLOCK):
+                values[targets[column] + k + i] = u[column][i]
+                columns[column][k + i] = 0.0
+        for i in range(k + BLOCK, len(pattern.lower) - 1):
+            row = _row(values, origins, i)
+            w[i] = _less_dot(w[i], row, u[0])
+            x[i] = _less_dot(x[i], row, u[1])
+            y[i] = _less_dot(y[i], row, u[2])
+            z[i] = _less_dot(z[i], row, u[3])
     for i in range(BLOCK):
         finish_column(pattern, values, inverses, columns[i], j + i, i)
 
 
 @helper
 def solve(pattern: Pattern, values: Rows, inverses: Rows, x: Rows) -> None:
-    """Overwrite the right-hand side x with the solution."""
-    rows, lower, upper, _ = pattern
+    """Overwrite the right-hand side x with the solution.
+
+    Stores are the bottleneck, so the tail takes four columns for each.
+    """
+    rows, lower, upper, head = pattern
     size = len(lower) - 1
-    for j in range(size):
+    for j in range(head):
         x[j] *= inverses[j]
         _subtract(x, rows, values, lower[j], lower[j + 1], x[j])
-    for j in range(size - 1, 0, -1):
+    for k in range(head, size, BLOCK):
+        origins = _lower_origins(pattern, k)
+        x[k], x[k + 1], x[k + 2], x[k + 3] = known = _triangle(values, inverses, origins, x, k)
+        for i in range(k + BLOCK, size):
+            x[i] = _less_dot(x[i], _row(values, origins, i), known)
+    for k in range(size - BLOCK, head - 1, -BLOCK):
+        origins = _upper_origins(pattern, k)
+        for j in range(BLOCK - 1, -1, -1):
+            for i in range(k, k + j):
+                x[i] -= values[origins[j] + i] * x[k + j]
+            _subtract(x, rows, values, upper[k + j + 1], np.uint32(origins[j] + head), x[k + j])
+        known = (x[k], x[k + 1], x[k + 2], x[k + 3])
+        for i in range(head, k):
+            x[i] = _less_dot(x[i], _row(values, origins, i), known)
+    for j in range(head - 1, 0, -1):
         _subtract(x, rows, values, upper[j + 1], upper[j], x[j])

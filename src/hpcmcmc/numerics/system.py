@@ -39,8 +39,8 @@ class System(NamedTuple):
     """
 
     mass: Floats
-    terms: Terms  # of F; term i takes coefficient i
-    fluxes: Indices  # the flux that each of those stands for
+    terms: Terms  # of F
+    fluxes: Indices  # the flux whose coefficient each `source` stands for
     partials: Terms  # of the Jacobian, by column
     columns: Indices  # where each column's partials start
     inputs: Indices
@@ -50,13 +50,13 @@ class System(NamedTuple):
 
 
 def build_system(
-    differential: Sequence[Hashable],
-    algebraic: Sequence[Hashable],
+    differential: Sequence[str],
+    algebraic: Sequence[str],
     inputs: Sequence[Hashable],
     factors: Mapping[Hashable, Sequence[Hashable]],
     fluxes: Sequence[Flux],
-) -> tuple[System, dict[Hashable, int]]:
-    """The tables, and each unknown's place. `factors` lists the inputs that each one depends on."""
+) -> tuple[System, dict[str, int]]:
+    """The tables, and the unknowns in order. `factors` lists the inputs that each one depends on."""
     names = [*differential, *algebraic]
     size = len(names)
     seed_of = _share_seeds(inputs, factors.values())
@@ -64,7 +64,7 @@ def build_system(
 
     # Until the order is known, unknowns are numbered as given.
     first_factor = size + 1 + 2 * len(inputs)
-    entry = {name: i for i, name in enumerate(names)}
+    entry: dict[Hashable, int] = {name: i for i, name in enumerate(names)}
     slopes = {i: [(i, size)] for i in range(size)}  # entry -> (unknown, entry of the derivative)
     for i, (name, needs) in enumerate(factors.items()):
         entry[name] = at = first_factor + 2 * i
@@ -90,7 +90,18 @@ def build_system(
         len(factors),
         pattern,
     )
-    return system, {name: int(place[i]) for i, name in enumerate(names)}
+    return system, {names[i]: at for at, i in enumerate(order)}
+
+
+def without_idle_terms(system: System, acting: NDArray[np.bool_]) -> System:
+    """The system with only the fluxes that are `acting`. Leaving out zeros changes no bit."""
+    kept = acting[system.fluxes]
+    partials = np.flatnonzero(kept[system.partials["source"]])
+    return system._replace(
+        terms=system.terms.take(np.flatnonzero(kept)),
+        partials=system.partials.take(partials),
+        columns=np.searchsorted(partials, system.columns).astype(np.uint32),
+    )
 
 
 def _share_seeds(

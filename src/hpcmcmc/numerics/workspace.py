@@ -24,7 +24,7 @@ class Workspace(NamedTuple):
 def make_workspace(system: System, parameters: int, stages: int) -> Workspace:
     size = len(system.mass)
     vector = size + 1 + 2 * (len(system.inputs) + system.factor_count * len(system.seeds))
-    counts = (len(system.terms), parameters, 1, 1, size, vector)
+    counts = (len(system.fluxes), parameters, 1, 1, size, vector)
     sizes = (stages * size + SINKS, BLOCK * (size + SINKS), len(system.pattern.rows), size)
     work = Workspace(*map(allocate, counts + sizes))
     work.vector[size] = 1.0

@@ -4,6 +4,7 @@ from enum import IntEnum
 
 CROSS_SECTION = 8.1905e-22  # of the grains, cm2 per H nucleus
 MONOLAYER = 2.4908e-6  # the abundance of one layer of ice
+BARE = 1e-20  # added to S to keep 1 / S finite. UCLCHEM stops desorption under the same amount
 SITE_DENSITY = 1.5e15  # cm-2
 # Rawlings et al. 1992 have 1/3. UCLCHEM rounds it, and its results depend on that.
 COLLAPSE_POWER = 0.33

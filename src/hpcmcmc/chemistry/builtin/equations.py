@@ -40,7 +40,7 @@ _NEEDS: dict[Hashable, tuple[str, ...]] = {
     Factor.BURIAL: (D,),
     Factor.UNCOVERING: (S, B, D),
 }
-_NEGLIGIBLE = 1e-60  # a smaller coefficient does nothing but breed slow, denormal products
+_NEGLIGIBLE = 1e-45  # a smaller coefficient does nothing but breed slow, denormal products
 
 
 class Equations:
@@ -57,6 +57,10 @@ class Equations:
         self._variable = len(numbers)
         fluxes = [*numbers, *_bookkeeping(network, species)]
         self._flux_count = len(fluxes)
+        kinds = np.array([process.reaction.kind for process in processes])
+        self._swap_up, self._swap_down = (
+            self._flux_of[kinds == k] for k in ("BULKSWAP", "SURFSWAP")
+        )
         self._scale_of = np.array([process.scale for process in processes])
         self._weights = np.array([process.weight for process in processes])
         self._rates = lru_cache(256)(Rates(network, [p.reaction for p in processes]).at)
@@ -81,6 +85,8 @@ class Equations:
         k = np.bincount(self._flux_of, self._rates(cloud["temperature"]) * scale, self._flux_count)
         k[np.abs(k) < _NEGLIGIBLE] = 0.0
         k[self._variable :] = 1.0
+        if not k[self._swap_up].any():  # in the cold, which lets the solver skip these
+            k[self._swap_down] = 0.0
         return k
 
     def start(self, cloud: Mapping[str, float]) -> Floats:

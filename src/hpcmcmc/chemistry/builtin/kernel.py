@@ -2,7 +2,14 @@
 
 import math
 
-from hpcmcmc.chemistry.builtin.constants import COLLAPSE_POWER, MONOLAYER, Factor, Input, Setting
+from hpcmcmc.chemistry.builtin.constants import (
+    BARE,
+    COLLAPSE_POWER,
+    MONOLAYER,
+    Factor,
+    Input,
+    Setting,
+)
 from hpcmcmc.chemistry.builtin.shielding import shielding
 from hpcmcmc.numerics import dual
 from hpcmcmc.numerics.control import Control
@@ -14,7 +21,6 @@ from hpcmcmc.numerics.tableau import Tableau
 from hpcmcmc.numerics.workspace import Workspace
 from hpcmcmc.units import COLUMN_PER_AV, Floats
 
-_BARE = 1e-20  # keeps 1 / S finite on a bare grain. UCLCHEM stops desorption under the same amount
 _TRACE = 1e-14  # of ice. Uncovering any less at the full rate would magnify D's rounding errors
 _LN_TRANSMISSION = math.log(0.993)  # of one layer of ice (Kalvans 2014)
 _FIRST_DUST = len(Factor)
@@ -33,7 +39,7 @@ def factors(inputs: Rows, cloud: Rows, exponents: Floats, out: Rows) -> None:
 
     surface, bulk = dual.load(inputs, Input.SURFACE.value), dual.load(inputs, Input.BULK.value)
     # Should a stage overshoot to below zero, desorption must push it back and not run away.
-    surface = dual.if_less(surface, dual.constant(0.0), surface * -1.0, surface) + _BARE
+    surface = dual.if_less(surface, dual.constant(0.0), surface * -1.0, surface) + BARE
     share = dual.reciprocal(surface)
     layers = dual.at_least(bulk * (1 / MONOLAYER), 1.0)
     dual.store(out, Factor.SURFACE_SHARE.value, share)

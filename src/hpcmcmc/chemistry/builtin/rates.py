@@ -16,9 +16,9 @@ from hpcmcmc.units import ATOMIC_MASS, BOLTZMANN, PLANCK, Floats
 ENCOUNTER = "ENCOUNTER"  # the type of #H2 + #H2 -> #H2 + H2
 
 COLDEST_GAS = 10.0  # K. The databases stop here, so colder gas keeps these coefficients
-# K. Thermal hops alone would leave H and H2 frozen in place under this, and the ice would bury
-# most of the cloud's hydrogen. Real H and H2 go on moving, by tunnelling.
-COLDEST_HYDROGEN_HOP = 7.0
+# K. On colder grains H and H2 hop, and H2 forms, as at this temperature. Thermal rates alone would
+# freeze them in place and bury most of the cloud's hydrogen, but they go on moving by tunnelling.
+COLDEST_HYDROGEN = 7.0
 WARMEST_FREEZE = 150.0  # K. As in UCLCHEM, nothing sticks to warmer grains
 
 _STICKING = {"H": (1.0, 52.0), "H2": (0.87, 87.0)}  # Chaabouni et al. 2012, eq. 1
@@ -118,7 +118,7 @@ class _Group:
             case "ER" | "ERDES":
                 return self._landing(t) * np.exp(-g / t)
             case "H2FORM" | "DESOH2":
-                return h2_formation(temperature)
+                return h2_formation(max(temperature, COLDEST_HYDROGEN))
             case "DESCR":  # Roberts et al. 2007: 1.64e-4 of cosmic rays are iron nuclei
                 return 4 * math.pi * 1.64e-4 * 4 * CROSS_SECTION
             case "DEUVCR":  # Roberts et al. 2007: cosmic rays make 4875 photons/cm2/s
@@ -158,7 +158,7 @@ class _Group:
 
     def _hopping(self, t: Floats) -> Floats:
         hydrogen = (self.names == "#H") | (self.names == "#H2")
-        t = np.where(hydrogen, np.maximum(t, COLDEST_HYDROGEN_HOP), t)
+        t = np.where(hydrogen, np.maximum(t, COLDEST_HYDROGEN), t)
         return (self._vibration() * np.exp(-self.binding / (2 * t))).sum(axis=0)
 
     def _crossing(self, t: Floats) -> Floats:

@@ -5,20 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcmcmc.chemistry.builtin import collapse, kernel
-from hpcmcmc.chemistry.builtin.constants import Setting
-from hpcmcmc.chemistry.builtin.equations import CLOCK, D, S, Equations
+from hpcmcmc.chemistry.builtin import collapse
+from hpcmcmc.chemistry.builtin.constants import BARE, Setting
+from hpcmcmc.chemistry.builtin.equations import CLOCK, D, Equations, S
+from hpcmcmc.chemistry.builtin.kernel import integrate
 from hpcmcmc.chemistry.builtin.processes import SWAPPED
+from hpcmcmc.chemistry.network.formula import SURFACE
 from hpcmcmc.numerics.control import Control
 from hpcmcmc.numerics.driver import Problems, Solutions
-from hpcmcmc.numerics.tableau import RODAS4P
+from hpcmcmc.numerics.system import without_idle_terms
+from hpcmcmc.numerics.tableau import RODAS4P2
 from hpcmcmc.numerics.workspace import make_workspace
 from hpcmcmc.units import PARSEC, YEAR, Floats
 
-RELATIVE_TOLERANCE = 1e-2
-ABSOLUTE_TOLERANCE = 1e-16
-MAX_STEPS = 20_000
-_FIRST_STEP = 1e-4  # seconds at a density of 1 cm-3
+_RELATIVE_TOLERANCE = 1e-2
+_ABSOLUTE_TOLERANCE = 2e-15
+_SURFACE_TOLERANCE = 3e-2  # of all the surface ice, if that is less: desorption goes by shares
+_HYDROGEN_TOLERANCE = 1e-25  # #H drives the surface's chemistry even at 1e-20
+_UNDERSHOOT = 1e-16
+_MAX_STEPS = 10_000
+_FIRST_STEP = 1e-4  # seconds at 1 cm-3: about the time that a bare grain takes to collect BARE
 
 
 class Leg(NamedTuple):
@@ -31,32 +37,33 @@ class Leg(NamedTuple):
 
 
 class Solver:
+    """`tightening` divides the tolerances, to measure the error of the usual ones."""
+
     def __init__(self, equations: Equations, tightening: float = 1.0) -> None:
         self.equations = equations
-        self._uncounted = [equations.place[name] for name in (CLOCK, D, SWAPPED)]
-        absolute = np.full(len(equations.place), ABSOLUTE_TOLERANCE / tightening)
-        absolute[self._uncounted] = np.inf
-        of_whole = np.full(len(absolute), np.inf)
-        of_whole[[i for n, i in equations.place.items() if n[0] == "#" or n == S]] = (
-            1e-3 / tightening
+        place = equations.place
+        self._rates = [place[name] for name in (CLOCK, D, SWAPPED)]
+        absolute = [_HYDROGEN_TOLERANCE if name == "#H" else _ABSOLUTE_TOLERANCE for name in place]
+        share = [
+            _SURFACE_TOLERANCE if name == S or name[0] == SURFACE else np.inf for name in place
+        ]
+        self._control = Control(
+            counted=np.setdiff1d(np.arange(len(place)), self._rates).astype(np.uint32),
+            relative=_RELATIVE_TOLERANCE / tightening,
+            absolute=np.array(absolute) / tightening,
+            share=np.array(share) / tightening,
+            whole=place[S],
+            floor=BARE,
+            undershoot=_UNDERSHOOT,
+            max_steps=_MAX_STEPS,
         )
-        self.control = Control(
-            RELATIVE_TOLERANCE / tightening,
-            absolute,
-            MAX_STEPS,
-            equations.place[S],
-            of_whole,
-            1e-20,
-            mode=1.0,
-        )
-        self.tableau = RODAS4P
 
     def solve(self, legs: Sequence[Leg]) -> list[tuple[Floats, int]]:
         """For each leg, the state at each stop (NaN if it was not reached) and the steps taken."""
         equations = self.equations
         settings = np.array([_settings(leg) for leg in legs])
-        start = np.array([leg.start for leg in legs])
-        start[:, self._uncounted] = 0.0  # they are per unit of a clock that may have changed
+        start = np.maximum([leg.start for leg in legs], 0)
+        start[:, self._rates] = 0.0  # they belong to the previous leg's clock
         first_stop = np.cumsum([0, *(len(leg.stops) for leg in legs)])
         problems = Problems(
             np.array([equations.coefficients(leg.cloud) for leg in legs]),
@@ -68,16 +75,9 @@ class Solver:
         )
         states = np.full((first_stop[-1], start.shape[1]), np.nan)
         solutions = Solutions(states, np.zeros(len(legs), dtype=np.int64))
-        work = make_workspace(equations.system, len(Setting), len(self.tableau.a))
-        kernel.integrate(
-            equations.system,
-            equations.exponents,
-            self.tableau,
-            self.control,
-            problems,
-            work,
-            solutions,
-        )
+        system = without_idle_terms(equations.system, problems.coefficients.any(axis=0))
+        work = make_workspace(system, len(Setting), len(RODAS4P2.a))
+        integrate(system, equations.exponents, RODAS4P2, self._control, problems, work, solutions)
         return list(zip(np.split(states, first_stop[1:-1]), solutions.steps.tolist(), strict=True))
 
 
