@@ -17,7 +17,6 @@ _QUANTILES = 0.5 + np.array([-TWO_SIGMA, -ONE_SIGMA, 0, ONE_SIGMA, TWO_SIGMA]) /
 _MARKERS = {None: "o", "upper": "v", "lower": "^"}
 _MOST_PANELS, _MOST_LABELS = 24, 60
 _DECADES = 6  # that a log axis shows below the faintest observation
-_ENERGY = "Upper-state energy (K)"
 
 
 def fit_figure(checkpoint: Checkpoint) -> Figure | None:
@@ -31,8 +30,7 @@ def fit_figure(checkpoint: Checkpoint) -> Figure | None:
         own = [rows[index] for index in members]
         if all(map(_has_energy, own)):
             x = np.array([row.upper_energy for row in own])
-            canvas.set_axis(panel, "x", "linear", *canvas.padded(x, "linear", 0.15))
-            panel.set_xlabel(_ENERGY)
+            _energy_axis(panel, x)
         else:
             x = np.arange(len(own))
             panel.set_xlim(-0.6, len(own) - 0.4)
@@ -66,12 +64,13 @@ def ratio_figure(checkpoint: Checkpoint) -> Figure | None:
         x = np.array([row.upper_energy for row in ratios])
         divisor = fit.predicted[:, [strongest]]
         _compare(panel, x, ratios, fit.predicted[:, members] / np.maximum(divisor, 1e-300))
-        canvas.set_axis(panel, "x", "linear", *canvas.padded(x, "linear", 0.15))
-        panel.set(xlabel=_ENERGY, ylabel=f"Ratio to {literal(rows[strongest].label)}")
+        _energy_axis(panel, x)
+        panel.set_ylabel(f"Ratio to {literal(rows[strongest].label)}")
         if len({row.molecule for row in ratios}) > 1 and len(ratios) <= _MOST_LABELS / 2:
-            for energy, row in zip(x, ratios, strict=True):
-                name, place = literal(row.molecule), (energy, row.value)
-                panel.annotate(name, place, (5, 2), textcoords="offset points", fontsize=7)
+            # Neighbouring lines of one molecule share a label.
+            places = {(r.molecule, round(e)): (e, r.value) for e, r in zip(x, ratios, strict=True)}
+            for (name, _), place in places.items():
+                panel.annotate(literal(name), place, (5, 3), textcoords="offset points", fontsize=7)
     _legend(page, panels)
     return page
 
@@ -98,6 +97,12 @@ def residual_figure(checkpoint: Checkpoint) -> Figure | None:
     canvas.set_axis(panel, "x", "linear", *limits, most=9)
     panel.set_xlabel(titled("Model minus observation", "sigmas"))
     return page
+
+
+def _energy_axis(panel: Axes, energies: Floats) -> None:
+    limits = canvas.padded(np.r_[energies - 1, energies + 1], "linear", 0.1)
+    canvas.set_axis(panel, "x", "linear", *limits)
+    panel.set_xlabel("Upper-state energy (K)")
 
 
 def _has_energy(row: Observed) -> bool:

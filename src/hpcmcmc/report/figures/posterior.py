@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import combinations_with_replacement, cycle
+from typing import Literal
 
 import numpy as np
 
@@ -78,7 +79,7 @@ def marginals_figure(runs: Posterior | Mapping[str, Posterior]) -> Figure:
             prior = first.priors[index]
             x = physical(parameter, prior.centres)
             (curves["prior"],) = panel.plot(x, prior.density, color=canvas.FAINT, ls=":")
-        canvas.parameter_axis(panel, "x", parameter, min(ends), max(ends))
+        _whole_range(panel, "x", parameter, ends)
         panel.set_ylim(bottom=0)
         panel.set_xlabel(titled(parameter.name, parameter.unit))
     page.supylabel("Probability density", fontsize="medium")
@@ -95,13 +96,21 @@ def trace_figure(posterior: Posterior) -> Figure:
     for index, (panel, parameter) in enumerate(zip(panels, posterior.parameters, strict=True)):
         panel.plot(steps + 1, chain[steps, :_TRACED_WALKERS, index], lw=0.4, alpha=0.6)
         panel.axvspan(0, discard, color=canvas.FAINT, alpha=0.3, lw=0, zorder=3)
-        canvas.parameter_axis(panel, "y", parameter, parameter.low, parameter.high)
+        _whole_range(panel, "y", parameter, [parameter.low, parameter.high])
         panel.set_xlim(0, max(len(chain), 1))
         panel.set_ylabel(titled(parameter.name, parameter.unit, "\n"), fontsize=8)
         panel.tick_params(labelsize=8, labelbottom=panel is panels[-1])
     panels[-1].set_xlabel("Step")
     page.align_ylabels()
     return page
+
+
+def _whole_range(
+    panel: Axes, which: Literal["x", "y"], parameter: FreeParameter, ends: list[float]
+) -> None:
+    """With a margin, or the frame would hide a posterior that is pressed against an end."""
+    limits = canvas.padded(np.array(ends), parameter.scale, 0.03)
+    canvas.parameter_axis(panel, which, parameter, *limits)
 
 
 def _extent(posterior: Posterior, index: int) -> list[float]:
