@@ -134,10 +134,10 @@ class SamplerSettings(Section):
     method: Literal["ensemble", "metropolis"] = "ensemble"
     walkers: Annotated[int, Field(strict=True, ge=1, le=MAX_WALKERS), Whole] = 32
     steps: Annotated[int, Field(strict=True, ge=1, le=MAX_STEPS), Whole] = 20_000
-    burn_in: Count = 500  # steps during which the sampler adapts
+    burn_in: Count = 2000  # steps during which the sampler adapts
     stop_early: bool = True
     effective_size: Annotated[int, Field(strict=True, ge=1), Whole] = 1000  # that convergence needs
-    moves: dict[Move, Positive] = {"de": 0.45, "mixture": 0.5, "snooker": 0.05}
+    moves: dict[Move, Positive] = {"de": 0.25, "mixture": 0.7, "snooker": 0.05}
     start: Literal["random", "informed"] = "random"
     grid: Literal["coarse", "fine", "none"] = "coarse"
     interpolation: Literal["simplex", "nearest"] = "simplex"

@@ -108,7 +108,9 @@ def _fill(problem: Problem, pool: Pool, stop: StopRequest) -> dict[str, int]:
                 counts.update(more)
                 done += tasks[index].end - tasks[index].first
         except Stopped as error:
-            raise Stopped(f"{done:,} of {total:,} integrations are done. {error}") from error
+            raise Stopped(
+                f"{done:,} of {total:,} integrations are done. {error} Run it again to continue."
+            ) from error
     return dict(counts)
 
 

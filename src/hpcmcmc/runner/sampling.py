@@ -75,7 +75,9 @@ class Sampling:
         except Stopped as stop:
             self._posterior.forward.dispatcher.poll = lambda: None
             self._save("stopped")
-            raise Stopped(f"{self._name}Saved at step {self._step}. {stop}") from stop
+            raise Stopped(
+                f"{self._name}Saved at step {self._step}. {stop} Run it again to continue."
+            ) from stop
         log.info("%sFinished at step %d; %s", self._name, *self._status())
         return checkpoint
 
@@ -155,5 +157,6 @@ class Sampling:
             info, chain, log_prob, state.accepted, state.position, state.tuning, fit
         )
         self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._cache.sync()  # so that no saved step rests on a model that a kill could lose
         write_checkpoint(self._path, checkpoint)
         return checkpoint
