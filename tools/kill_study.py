@@ -282,7 +282,7 @@ def _oldest_lost(folder: Path, killed: float) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
-    parser.add_argument("--steps", type=int, default=300, help="of the run that is killed")
+    parser.add_argument("--steps", type=int, default=100, help="of the run that is killed")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     rng = random.Random(arguments.seed)

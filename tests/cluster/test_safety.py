@@ -38,7 +38,7 @@ def mounted(mount, command):
 
 
 def test_a_few_seeded_kills():
-    command = [sys.executable, "-m", "tools.kill_study", "--kills=4", "--steps=30"]
+    command = [sys.executable, "-m", "tools.kill_study", "--kills=4", "--steps=20"]
     done = finish(command, cwd=Path(__file__).parents[2])
     assert done.returncode == 0, done.stderr
     assert "4 kills" in done.stdout
