@@ -9,17 +9,18 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import numba
+import numba.extending
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, codegen, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from hpcmcmc.numerics.jit import helper
 from hpcmcmc.units import Floats
 
 Lanes: TypeAlias = Any
 Rows: TypeAlias = Any
+intrinsic: Any = numba.extending.intrinsic  # its type stub is not that of a kernel's call
 
 
 def _width() -> int:

@@ -20,7 +20,7 @@ SINKS = 16  # spare rows for unused targets, in turn, since writes to one row wa
 
 Terms = NDArray[np.void]
 _TERM = np.dtype(
-    [("weight", "f8", TARGETS), ("target", "u2", TARGETS), ("entry", "u2", 3), ("source", "u4")],
+    [("weight", "f8", TARGETS), ("target", "u2", TARGETS), ("entry", "u4", 3), ("source", "u4")],
     align=True,
 )
 
@@ -56,7 +56,7 @@ def build_system(
     factors: Mapping[Hashable, Sequence[Hashable]],
     fluxes: Sequence[Flux],
 ) -> tuple[System, dict[str, int]]:
-    """The tables, and the unknowns in order. `factors` lists the inputs that each one depends on."""
+    """The tables, and the unknowns in order. `factors` gives the inputs that each depends on."""
     names = [*differential, *algebraic]
     size = len(names)
     seed_of = _share_seeds(inputs, factors.values())

@@ -82,7 +82,8 @@ class Equations:
     def coefficients(self, cloud: Mapping[str, float]) -> Floats:
         """One for each flux."""
         scale = np.array(scales(cloud))[self._scale_of] * self._weights
-        k = np.bincount(self._flux_of, self._rates(cloud["temperature"]) * scale, self._flux_count)
+        each = self._rates(cloud["temperature"]) * scale
+        k = np.bincount(self._flux_of, each, self._flux_count).astype(float)
         k[np.abs(k) < _NEGLIGIBLE] = 0.0
         k[self._variable :] = 1.0
         if not k[self._swap_up].any():  # in the cold, which lets the solver skip these

@@ -16,6 +16,7 @@ WATER_BRANCHING_NEEDS = ("O", "H2", "#H2O", "#OH")
 
 _ICE_ABSORPTION = 0.3  # relative to the same molecule in the gas (Kalvans 2018)
 _SHIELDED = {"H2": (Factor.H2_LIGHT, 5.18e-11), "CO": (Factor.CO_LIGHT, 2e-10)}
+_REPLACING = [factor for factor, _ in _SHIELDED.values()]
 
 
 class Scale(IntEnum):
@@ -75,6 +76,9 @@ def list_processes(network: Network, settings: ChemistrySettings) -> list[Proces
         if _can_act(reaction, settings)
         for process in _processes(reaction)
     ]
+    # A shielded rate replaces all of the file's rows for that reaction, and so counts once.
+    shielded = dict.fromkeys(p for p in processes if p.entries[-1] in _REPLACING)
+    processes = [p for p in processes if p not in shielded] + list(shielded)
     if settings.h2_encounter_desorption and {"#H2", "H2"} <= set(network.names):
         reaction = Reaction(ENCOUNTER, ("#H2", "#H2"), ("#H2", "H2"))
         processes.append(Process(reaction, ("#H2", "#H2", Factor.TIME)))
@@ -114,7 +118,7 @@ def _processes(reaction: Reaction) -> Iterator[Process]:
             yield Process(reaction, (*x, light), Scale.COSMIC_RAYS, absorption)
         case "PHOTON" if x[0] in _SHIELDED and ELECTRON not in reaction.products:
             factor, unshielded = _SHIELDED[x[0]]
-            replaced = Reaction("PHOTON", x, reaction.products, alpha=unshielded)
+            replaced = Reaction("PHOTON", x, tuple(sorted(reaction.products)), alpha=unshielded)
             yield Process(replaced, (*x, factor), Scale.FIELD)
         case "PHOTON":
             light = Factor.C_LIGHT if x == ("C",) else light

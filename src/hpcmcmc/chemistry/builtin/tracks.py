@@ -73,7 +73,7 @@ class TrackRunner:
         self._ion_charge = np.array([s.charge for s in network.species]) * ~self._electron
 
     def run(self, tracks: Sequence[Track]) -> list[TrackResult]:
-        results = []
+        results: list[TrackResult] = []
         for first in range(0, len(tracks), _CHUNK):
             lives = [_Life(track, self._solver) for track in tracks[first : first + _CHUNK]]
             if self._collapsing:

@@ -150,8 +150,8 @@ def _check(reaction: Reaction) -> None:
         raise RowError(f"{reaction} does not balance ({amounts}). Correct its species.")
     if reaction.t_min > reaction.t_max:
         raise RowError("T_min is above T_max. Swap them.", "T_min")
-    if reaction.kind in ("LH", "LHDES") and reaction.gamma < 0:
-        raise RowError("a surface reaction's barrier cannot be negative. Give 0.", "Gamma")
+    if reaction.kind in ("LH", "LHDES", "PHOTON", "CRPHOT") and reaction.gamma < 0:
+        raise RowError(f"it cannot be negative for {reaction.kind}. Give 0 or more.", "Gamma")
 
 
 def _read_desorption(path: Path, reactions: Iterable[Reaction]) -> dict[Channel, float]:
