@@ -1,7 +1,9 @@
 """Abundances of clouds: from the cache, or else by as few integrations as will do."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal, TypeAlias
 
@@ -17,6 +19,7 @@ from hpcmcmc.storage.schema import Schema
 from hpcmcmc.units import Floats
 
 Entry: TypeAlias = np.ndarray | str  # values, or why the model failed
+Forecast: TypeAlias = Callable[[], Iterable[Floats]]  # batches that will probably be needed soon
 Axis: TypeAlias = Literal["density", "age"]
 
 _PLACE = {name: CHEMISTRY_PARAMETERS.index(name) for name in ("density", "age")}
@@ -26,6 +29,14 @@ def chemistry_schema(problem: Problem, stage: Literal["chemistry", "history"]) -
     engine = problem.chemistry
     outputs = engine.species if stage == "chemistry" else ("time", "density", *engine.species)
     return Schema(stage, engine.fingerprint, CHEMISTRY_PARAMETERS, outputs, engine.description)
+
+
+@dataclass
+class _Integration:
+    key: bytes
+    row: Floats  # the inputs at any one of its stops
+    track: Track
+    entries: dict[float, Entry] = field(default_factory=dict)  # by stop, once it has run
 
 
 class ChemistryStage:
@@ -44,7 +55,9 @@ class ChemistryStage:
                 self._free_stops[axis].update(component.axes[axis].nodes.tolist())
         if self._collapse:
             self._free_stops["age"].discard(0.0)  # that cloud lies on a density track
-        self._sweeps = problem.chemistry.sweeps
+        self._sweeps, self._batch = problem.chemistry.sweeps, problem.chemistry.batch_size
+        self._running: dict[bytes, _Integration] = {}
+        self._delivered: set[bytes] = set()  # during this call of `compute`
         self.ledger = Ledger()
 
     def lookup(self, inputs: Floats) -> list[Entry | None]:
@@ -57,33 +70,55 @@ class ChemistryStage:
                 self.ledger.cached(key)
         return entries
 
-    def compute(self, inputs: Floats, forecast: Iterable[Floats] = ()) -> list[Entry]:
-        """Integrate. Lanes and ranks that would stand idle take the first inputs of `forecast`."""
-        wanted: dict[bytes, list[Floats]] = {}
-        keys = self._track_keys(inputs)
-        for key, row in zip(keys, inputs, strict=True):
-            wanted.setdefault(key, []).append(row)
-        needed = set(wanted)
-        for key, row in islice(
-            self._novel(forecast, wanted), -len(wanted) % self._dispatcher.capacity
-        ):
-            wanted[key] = [row]
-        order, tracks = list(wanted), [self._track(rows) for rows in wanted.values()]
-        found: dict[bytes, dict[float, Entry]] = {}
-        for index, result in self._dispatcher.tracks(tracks):
-            key = order[index]
-            entries = self._record(key, wanted[key][0], tracks[index], result)
-            if key in needed:
-                found[key] = dict(zip(tracks[index].stops, entries, strict=True))
-        return [found[k][row[_PLACE[self._axis(row)]]] for k, row in zip(keys, inputs, strict=True)]
+    def compute(self, inputs: Floats, forecast: Forecast = tuple) -> list[Entry]:
+        """Integrate. Lanes and ranks that would stand idle take the inputs that are forecast.
 
-    def _novel(
-        self, forecast: Iterable[Floats], wanted: dict[bytes, list[Floats]]
-    ) -> Iterator[tuple[bytes, Floats]]:
-        for inputs in forecast:
-            for key, row in zip(self._track_keys(inputs), inputs, strict=True):
-                if key not in wanted:
-                    yield key, row
+        Those may still be running when this returns, and reach the cache in a later call.
+        """
+        keys, wanted = self._track_keys(inputs), defaultdict(list)
+        for key, row in zip(keys, inputs, strict=True):
+            wanted[key].append(row)
+        needed, new = {}, {}
+        for key, rows in wanted.items():
+            needed[key] = mine = _Integration(key, rows[0], self._track(rows))
+            if (other := self._running.get(key)) and set(mine.track.stops) <= set(
+                other.track.stops
+            ):
+                needed[key] = other
+            else:
+                new[key] = mine
+        self._delivered.clear()
+        ahead, read_at = self._foresee(forecast), 0
+
+        def refill() -> bool:
+            nonlocal ahead, read_at
+            if len(self._delivered) - read_at > self._dispatcher.capacity / 2:  # much is new
+                ahead, read_at = self._foresee(forecast), len(self._delivered)
+            return self._launch({}, ahead, self._batch)
+
+        self._launch(new, ahead, -len(new) % self._batch)
+        self._dispatcher.wait(lambda: all(each.entries for each in needed.values()), refill)
+        rows = zip(keys, inputs, strict=True)
+        return [needed[key].entries[row[_PLACE[self._axis(row)]]] for key, row in rows]
+
+    def _foresee(self, forecast: Forecast) -> Iterator[tuple[bytes, Floats]]:
+        for inputs in forecast():
+            yield from zip(self._track_keys(inputs), inputs, strict=True)
+
+    def _launch(
+        self, new: dict[bytes, _Integration], ahead: Iterator[tuple[bytes, Floats]], room: int
+    ) -> bool:
+        """Queue `new`, with up to `room` more from `ahead`. False if there is nothing to queue."""
+        known = (new, self._running, self._delivered)
+        novel = ((key, row) for key, row in ahead if not any(key in keys for keys in known))
+        for key, row in islice(novel, room):
+            new[key] = _Integration(key, row, self._track([row]))
+        self._running |= new
+        queued = list(new.values())
+        if queued:
+            tracks = [each.track for each in queued]
+            self._dispatcher.add_tracks(tracks, lambda i, result: self._record(queued[i], result))
+        return bool(queued)
 
     def _axis(self, row: Floats) -> Axis:
         return "density" if self._collapse and row[_PLACE["age"]] == 0 else "age"
@@ -103,8 +138,11 @@ class ChemistryStage:
         parameters = {name: v for name, v in values if name != axis and not math.isnan(v)}
         return Track(parameters, axis, tuple(sorted(stops)), self._histories is not None)
 
-    def _record(self, key: bytes, row: Floats, track: Track, result: TrackResult) -> list[Entry]:
-        self.ledger.computed(key)
+    def _record(self, integration: _Integration, result: TrackResult) -> None:
+        row, track = integration.row, integration.track
+        self._running.pop(integration.key, None)
+        self._delivered.add(integration.key)
+        self.ledger.computed(integration.key)
         abundances = result.abundances
         if self._table is not None:
             abundances = abundances.astype(np.float32)  # as a later run would read them
@@ -119,4 +157,4 @@ class ChemistryStage:
             self._table.put(inputs, entries)
             if self._histories is not None and result.history is not None:
                 self._histories.put(inputs[-1:], [result.history.astype(np.float32).ravel()])
-        return entries
+        integration.entries = dict(zip(track.stops, entries, strict=True))

@@ -1,8 +1,10 @@
-"""Pack models into tasks, and run them on a pool."""
+"""Pack models into tasks, and keep a pool busy with them."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from hpcmcmc.chemistry.protocol import ChemistryEngine, Track, TrackResult
@@ -43,7 +45,7 @@ class Worker:
 
 
 class Dispatcher:
-    """The root's side. `poll` is called while models run, and may raise to stop them."""
+    """The root's side. Results are delivered during `wait`, which need not wait for them all."""
 
     def __init__(self, problem: Problem, pool: Pool) -> None:
         molecules = (e.molecule for outputs in problem.outputs for e in outputs.emitters)
@@ -51,37 +53,51 @@ class Dispatcher:
             problem.chemistry, problem.radiation, {m.fingerprint: m for m in molecules}
         )
         self._pool = pool
-        self.poll: Callable[[], None] = lambda: None
-        self._installed = False
+        self._queue: deque[tuple[Any, Callable[[Any], None]]] = deque()
+        self.poll: Callable[[], None] = lambda: None  # called while waiting; may raise to stop
         self.capacity = pool.size * problem.chemistry.batch_size  # tracks that run at once
+        pool.install(self._worker)
 
-    def tracks(self, tracks: Sequence[Track]) -> Iterator[tuple[int, TrackResult]]:
-        """Each track's index and result, as they arrive."""
-        batch = self._worker.prepared("chemistry").batch_size
+    def add_tracks(
+        self, tracks: Sequence[Track], deliver: Callable[[int, TrackResult], None]
+    ) -> None:
+        """Queue tracks, the likely longest first. `deliver` gets each one's index and result."""
+
+        def deliver_all(share: list[int], results: list[TrackResult]) -> None:
+            for index, result in zip(share, results, strict=True):
+                deliver(index, result)
+
         order = sorted(range(len(tracks)), key=lambda index: -expected_cost(tracks[index]))
-        shares = [order[part] for part in self._deal(len(tracks), batch)]
-        for task, results in self._imap([[tracks[index] for index in share] for share in shares]):
-            yield from zip(shares[task], results, strict=True)
+        for part in self._deal(len(tracks), self._worker.prepared("chemistry").batch_size):
+            task = [tracks[index] for index in order[part]]
+            self._queue.append((task, partial(deliver_all, order[part])))
 
-    def spectra(self, molecule: Molecule, conditions: Floats) -> Iterator[tuple[slice, Spectra]]:
-        """Parts of the conditions with their spectra, as they arrive."""
+    def spectra(self, molecule: Molecule, conditions: Floats) -> list[tuple[slice, Spectra]]:
+        """Parts of the conditions, with their spectra. A single batch is not worth sending."""
         parts = self._deal(len(conditions), self._worker.prepared("radiation").batch_size)
-        tasks = [(molecule.fingerprint, conditions[part]) for part in parts]
-        results: Any = self._imap(tasks) if len(tasks) > 1 else enumerate(map(self._worker, tasks))
-        for task, spectra in results:
-            yield parts[task], spectra
+        if len(parts) == 1:
+            return [(parts[0], self._worker.radiation.run(molecule, conditions))]
+        results: list[tuple[slice, Spectra]] = []
+        for part in parts:
+            task = (molecule.fingerprint, conditions[part])
+            self._queue.appendleft((task, partial(lambda p, s: results.append((p, s)), part)))
+        self.wait(lambda: len(results) == len(parts))
+        return results
+
+    def wait(self, done: Callable[[], bool], refill: Callable[[], bool] = lambda: False) -> None:
+        """Run tasks until `done`. If a worker would stand idle, `refill` may queue another."""
+        while not done():
+            if self._pool.idle and self._queue:
+                self._pool.submit(*self._queue.popleft())
+            elif not (self._pool.idle and refill()) and not done():
+                deliver, result = self._pool.collect(self.poll)
+                deliver(result)
 
     def _deal(self, count: int, batch: int) -> list[slice]:
         """Share out like cards, so that costly and cheap models spread evenly."""
         most = batch * _BATCHES_PER_TASK if batch > 1 else 1
         hands = max(min(self._pool.size, math.ceil(count / batch)), math.ceil(count / most))
         return [slice(first, None, hands) for first in range(hands)]
-
-    def _imap(self, tasks: Sequence[Any]) -> Iterator[tuple[int, Any]]:
-        if not self._installed:
-            self._pool.install(self._worker)
-            self._installed = True
-        return self._pool.imap(tasks, self.poll)
 
 
 def expected_cost(track: Track) -> float:

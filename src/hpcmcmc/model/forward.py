@@ -1,12 +1,12 @@
 """The forward model: clouds to abundances to lines."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from hpcmcmc.model.chemistry_stage import ChemistryStage, Entry
+from hpcmcmc.model.chemistry_stage import ChemistryStage, Entry, Forecast
 from hpcmcmc.model.dispatch import Dispatcher
 from hpcmcmc.model.emitters import PARTNERS, Emitter, Outputs, partner_densities
 from hpcmcmc.model.lines_stage import LinesStage
@@ -51,7 +51,7 @@ class Forward:
         wanted: Outputs,
         *,
         integrate: bool = True,
-        forecast: Iterable[Floats] = (),
+        forecast: Forecast = tuple,
     ) -> Evaluated:
         """Unless `integrate`, a cloud whose chemistry is not in the cache is left PENDING.
 
@@ -61,8 +61,9 @@ class Forward:
         inputs = clouds[:, CHEMISTRY]
         entries = self.chemistry.lookup(inputs)
         if integrate and (missing := [i for i, entry in enumerate(entries) if entry is None]):
-            ahead = (soon[:, CHEMISTRY] for soon in forecast)
-            computed = self.chemistry.compute(inputs[missing], ahead)
+            computed = self.chemistry.compute(
+                inputs[missing], lambda: (soon[:, CHEMISTRY] for soon in forecast())
+            )
             for index, entry in zip(missing, computed, strict=True):
                 entries[index] = entry
         abundances, failures = _stack([PENDING if e is None else e for e in entries], self._unknown)

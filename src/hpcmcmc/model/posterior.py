@@ -62,6 +62,6 @@ class Posterior:
                 pending.clear()
 
         def evaluate(clouds: Floats, wanted: Outputs) -> Evaluated:
-            return self.forward.evaluate(clouds, wanted, forecast=forecast())
+            return self.forward.evaluate(clouds, wanted, forecast=forecast)
 
         return partial(self.log_prob, evaluate=evaluate)

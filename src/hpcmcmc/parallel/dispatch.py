@@ -3,11 +3,12 @@
 import logging
 import pickle
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 from hpcmcmc.errors import HpcmcmcError
+from hpcmcmc.parallel.protocol import Pool
 from hpcmcmc.parallel.worker import FINISH, Request
 
 log = logging.getLogger(__name__)
@@ -20,7 +21,7 @@ class WorkerDied(HpcmcmcError):
     """A worker process ended in the middle of the job."""
 
 
-class Dispatcher(ABC):
+class Dispatcher(Pool):
     """A pool whose workers are numbered from 0.
 
     A worker is sent a task only when it is idle, so neither side can block the other however
@@ -30,7 +31,7 @@ class Dispatcher(ABC):
     def __init__(self, size: int) -> None:
         self.size = size
         self._idle = list(reversed(range(size)))  # a stack, so that few tasks use few workers
-        self._running: dict[int, int] = {}  # worker: the index of its task
+        self._running: dict[int, tuple[Any]] = {}  # worker: the ticket of its task
         self._callable = b""
         self._installed: dict[int, bytes] = {}
 
@@ -45,38 +46,29 @@ class Dispatcher(ABC):
         # It travels with each worker's next task, so a run that has no tasks sends nothing.
         self._callable = pickle.dumps(worker, pickle.HIGHEST_PROTOCOL)
 
-    def imap(self, tasks: Sequence[Any], poll: Callable[[], None]) -> Iterator[tuple[int, Any]]:
-        while self._running:  # left by a call that was abandoned
-            self._next_answer(poll)
-        waiting = enumerate(tasks)
-        if len(tasks):
-            poll()
-        self._start(waiting)
-        while self._running:
-            index, answer = self._next_answer(poll)
-            result, error = pickle.loads(answer)
-            if error is not None:
-                raise error
-            self._start(waiting)
-            yield index, result
-            if self._running:
-                poll()
+    @property
+    def idle(self) -> int:
+        return len(self._idle)
 
-    def _start(self, waiting: Iterator[tuple[int, Any]]) -> None:
-        while self._idle and (item := next(waiting, None)):
-            task = pickle.dumps(item[1], pickle.HIGHEST_PROTOCOL)
-            worker = self._idle.pop()
-            known = self._installed.get(worker) is self._callable
-            self._send(worker, (None if known else self._callable, task))
-            self._installed[worker] = self._callable
-            self._running[worker] = item[0]
+    def submit(self, task: Any, ticket: Any) -> None:
+        pickled = pickle.dumps(task, pickle.HIGHEST_PROTOCOL)
+        worker = self._idle.pop()
+        known = self._installed.get(worker) is self._callable
+        self._send(worker, (None if known else self._callable, pickled))
+        self._installed[worker] = self._callable
+        self._running[worker] = (ticket,)
 
-    def _next_answer(self, poll: Callable[[], None]) -> tuple[int, bytes]:
+    def collect(self, poll: Callable[[], None]) -> tuple[Any, Any]:
+        poll()
         while (received := self._receive(_POLL)) is None:
             poll()
         worker, answer = received
         self._idle.append(worker)
-        return self._running.pop(worker), answer
+        (ticket,) = self._running.pop(worker)
+        result, error = pickle.loads(answer)
+        if error is not None:
+            raise error
+        return ticket, result
 
     def finish(self, patience: float | None = None) -> bool:
         """Have every worker drop its task and close its callable. False if one is stuck.

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,23 +12,31 @@ from hpcmcmc.parallel.protocol import Pool
 from hpcmcmc.parallel.worker import close_callable
 
 
-class SerialPool:
+class SerialPool(Pool):
     """Runs each task in this process."""
 
     size = 1
 
     def __init__(self) -> None:
         self._worker: Any = None
+        self._held: list[tuple[Any, Any]] = []
 
     def install(self, worker: Callable[[Any], Any]) -> None:
         if worker is not self._worker:
             self.close()
         self._worker = worker
 
-    def imap(self, tasks: Sequence[Any], poll: Callable[[], None]) -> Iterator[tuple[int, Any]]:
-        for index, task in enumerate(tasks):
-            poll()
-            yield index, self._worker(task)
+    @property
+    def idle(self) -> int:
+        return 1 - len(self._held)
+
+    def submit(self, task: Any, ticket: Any) -> None:
+        self._held.append((task, ticket))
+
+    def collect(self, poll: Callable[[], None]) -> tuple[Any, Any]:
+        poll()
+        task, ticket = self._held.pop()
+        return ticket, self._worker(task)
 
     def close(self) -> None:
         worker, self._worker = self._worker, None

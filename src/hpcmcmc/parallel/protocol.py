@@ -1,20 +1,42 @@
 """What the root rank asks of a pool."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 
-class Pool(Protocol):
+class Pool(ABC):
     """Workers that all hold one callable, and apply it to tasks."""
 
     size: int  # how many tasks run at once
 
+    @property
+    @abstractmethod
+    def idle(self) -> int:
+        """How many workers have no task."""
+
+    @abstractmethod
     def install(self, worker: Callable[[Any], Any]) -> None:
         """Send `worker` to every process, once, in place of the one before."""
 
-    def imap(self, tasks: Sequence[Any], poll: Callable[[], None]) -> Iterator[tuple[int, Any]]:
-        """Start tasks in order, and yield (index, result) as each one ends.
+    @abstractmethod
+    def submit(self, task: Any, ticket: Any) -> None:
+        """Give an idle worker a task. The ticket stays here, and comes back with the result."""
 
-        `poll` is called between results and while waiting. It may raise to abandon the rest.
-        A worker's exception is raised here.
+    @abstractmethod
+    def collect(self, poll: Callable[[], None]) -> tuple[Any, Any]:
+        """The ticket and result of the next task to end. A worker's exception is raised here.
+
+        `poll` is called first, and while waiting. It may raise to abandon the wait.
         """
+
+    def imap(self, tasks: Sequence[Any], poll: Callable[[], None]) -> Iterator[tuple[int, Any]]:
+        """Start tasks in order, and yield (index, result) as each one ends."""
+        while self.idle < self.size:  # left by a call that was abandoned
+            self.collect(poll)
+        started = 0
+        for _ in tasks:
+            while self.idle and started < len(tasks):
+                self.submit(tasks[started], started)
+                started += 1
+            yield self.collect(poll)
