@@ -40,7 +40,8 @@ ELEMENTS = {symbol: name for symbol, name, _ in _ELEMENTS}
 
 _ALL = (
     Parameter("density", "H nuclei per volume; where a collapse stops", "cm-3", 1e5, 1, 1e12),
-    Parameter("temperature", "Gas and dust temperature", "K", 10, 3, 300, "linear", step=1),
+    # Ices start to move and to evaporate within a kelvin or so, which a 1 K grid does not resolve.
+    Parameter("temperature", "Gas and dust temperature", "K", 10, 3, 300, "linear", step=0.5),
     Parameter("zeta", "Cosmic-ray ionisation rate", "1.3e-17 s-1", 1, 0, 1e6),
     Parameter("uv", "Radiation field", "Habing", 1, 0, 1e6),
     Parameter("radius", "Cloud radius", "pc", 0.05, 1e-7, 1e3),

@@ -12,6 +12,11 @@ import pytest
 import toy
 
 import hpcmcmc
+from hpcmcmc.model.forward import Forward
+from hpcmcmc.model.interpolation import Interpolator
+from hpcmcmc.model.posterior import Posterior
+from hpcmcmc.model.problem import build_problem
+from hpcmcmc.parallel.pool import SerialPool
 from hpcmcmc.storage.checkpoint import read_checkpoint
 
 SMALL = (
@@ -53,14 +58,20 @@ def test_the_chain_is_the_same_however_it_is_run(l1544):
 
 
 def test_the_coarse_grid_matches_no_grid(l1544):
-    settings = [*SMALL, "sampler.walkers=16", "sampler.steps=700", "sampler.burn_in=100"]
-    samples = []
+    """By quadrature, since this slice has two modes, which a short chain would weigh badly."""
+    cells = [(np.arange(count) + 0.5) / count for count in (500, 47)]
+    unit = np.array(np.meshgrid(*cells, indexing="ij")).reshape(2, -1).T
+    moments = {}
     for grid in ("coarse", "none"):
-        (run,) = hpcmcmc.run(l1544, [*settings, f"sampler.grid={grid}", f"output={grid}"])
-        density, temperature = run.chain[100:].reshape(-1, 2).T
-        samples.append(np.array([np.log10(density), temperature]))
-    coarse, exact = (np.percentile(s, [16, 50, 84], axis=1) for s in samples)
-    assert (np.abs(coarse - exact) / samples[1].std(axis=1)).max() < 0.2
+        sets = [*SMALL, "parameters.temperature={min=6,max=14}", f"sampler.grid={grid}"]
+        problem = build_problem(hpcmcmc.load_config(l1544, sets))
+        interpolator = Interpolator(problem, problem.outputs[0])
+        posterior = Posterior(Forward(problem, SerialPool()), problem.datasets[0], interpolator)
+        log_prob = posterior.log_prob(unit)
+        weights = np.exp(log_prob - log_prob.max())
+        mean = np.average(unit, axis=0, weights=weights)
+        moments[grid] = mean, np.sqrt(np.average((unit - mean) ** 2, axis=0, weights=weights))
+    assert (np.abs(np.subtract(*moments.values())) / moments["none"][1]).max() < 0.2
 
 
 @pytest.mark.parametrize("launch", [{"ranks": 3}, {}], ids=["mpi", "local"])

@@ -151,7 +151,7 @@ def test_failed_models_are_counted_with_reason_and_parameters(problem):
         checkpoint = run(problem, "chemistry.options.hot=14", f"output={output}")
         assert checkpoint.info.models["failed"] >= len(checkpoint.info.failures) > 0
         assert {failure.reason for failure in checkpoint.info.failures} == {"too hot"}
-        assert min(failure.parameters["temperature"] for failure in checkpoint.info.failures) == 15
+        assert min(f.parameters["temperature"] for f in checkpoint.info.failures) == 14.5
         assert checkpoint.chain[..., 1].max() <= 14
 
 

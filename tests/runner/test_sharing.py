@@ -5,7 +5,7 @@ import toy
 
 import hpcmcmc
 
-TRACKS = 16 * 21  # temperatures by zetas; a track gives the whole density axis
+TRACKS = 31 * 21  # temperatures by zetas; a track gives the whole density axis
 
 
 def fill(path, *overrides):
@@ -38,7 +38,7 @@ def test_narrower_and_fixed_parameters_reuse_every_model(problem, change):
 
 
 def test_a_fine_grid_reuses_the_coarse_one(problem):
-    narrow = ("parameters.density=1e5", "parameters.temperature={min=10,max=12}")
+    narrow = ("parameters.density=1e5", "parameters.temperature={min=10,max=11}")
     fill(problem, *narrow)
     counts = fill(problem, *narrow, "sampler.grid=fine")
     assert (counts["cached"], counts["computed"]) == (3 * 21, 9 * 81 - 3 * 21)

@@ -27,7 +27,7 @@ def test_check_bounds_the_cost_and_says_where_models_fail(problem):
     outcome = hpcmcmc.check(problem, ["chemistry.options.hot=14"], processes=1)
     assert outcome.failures.keys() == {"too hot"}
     assert outcome.failed_ranges["temperature"] == pytest.approx((14, 20), abs=0.5)
-    assert outcome.cost.grid_integrations == 16 * 21
+    assert outcome.cost.grid_integrations == 31 * 21
     assert hpcmcmc.run(problem, processes=1)[0].info.models["computed"] <= outcome.cost.integrations
 
 

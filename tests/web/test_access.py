@@ -53,7 +53,7 @@ def test_a_port_in_use_is_explained(root):
 
 def test_a_missing_extra_is_explained(root, monkeypatch):
     monkeypatch.setattr(ui, "find_spec", lambda name: None)
-    with pytest.raises(HpcmcmcError, match=re.escape("hpcmcmc[ui]")):
+    with pytest.raises(HpcmcmcError, match=re.escape(".[ui]")):
         ui.ui(root)
 
 

@@ -22,7 +22,7 @@ def ui(
     if missing := [name for name in ("flask", "waitress") if find_spec(name) is None]:
         raise HpcmcmcError(
             f"The browser interface needs {' and '.join(missing)}. "
-            "Install the extra: pip install 'hpcmcmc[ui]'"
+            "In hpcmcmc's folder, run: pip install '.[ui]'"
         )
     from hpcmcmc.web.server import serve
 

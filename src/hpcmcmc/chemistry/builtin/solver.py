@@ -18,10 +18,10 @@ from hpcmcmc.numerics.tableau import RODAS4P2
 from hpcmcmc.numerics.workspace import make_workspace
 from hpcmcmc.units import PARSEC, YEAR, Floats
 
-_RELATIVE_TOLERANCE = 1e-2
-_ABSOLUTE_TOLERANCE = 2e-15
-_SURFACE_TOLERANCE = 3e-2  # of all the surface ice, if that is less: desorption goes by shares
-_HYDROGEN_TOLERANCE = 1e-25  # #H drives the surface's chemistry even at 1e-20
+_RELATIVE_TOLERANCE = 5e-3
+_ABSOLUTE_TOLERANCE = 1e-15
+_SURFACE_TOLERANCE = 1.5e-2  # of all the surface ice, if that is less: desorption goes by shares
+_HYDROGEN_TOLERANCE = 5e-26  # #H drives the surface's chemistry even at 1e-20
 _UNDERSHOOT = 1e-16
 _MAX_STEPS = 10_000
 _FIRST_STEP = 1e-4  # seconds at 1 cm-3: about the time that a bare grain takes to collect BARE

@@ -58,7 +58,7 @@ class SpectralRadex:
         else:
             return version
         message = (
-            f"{problem} It needs Python 3.11 and NumPy 1: install hpcmcmc[radex] there "
+            f"{problem} It needs Python 3.11 and NumPy 1: install the extra [radex] there "
             f'(its own guide is at {GUIDE}), or use engine = "builtin".'
         )
         raise InputError(Fault(message, key="radiation.engine"))
