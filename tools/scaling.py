@@ -164,7 +164,11 @@ def fill_efficiency(path, like, ranks):
     tasks = []
     for share in shares(problem, ranks - 1):
         count = share.end - share.first
-        costs = rng.choice(steps, count) * recorded["step"] if like == "builtin" else uclchem_seconds(rng, count)
+        costs = (
+            rng.choice(steps, count) * recorded["step"]
+            if like == "builtin"
+            else uclchem_seconds(rng, count)
+        )
         tasks.append(costs.sum())
     return sum(tasks) / (ranks * makespan(tasks, ranks - 1, ROOT_SECONDS))
 
@@ -182,7 +186,11 @@ def main():
         config = hpcmcmc.load_config(path, [f"chemistry.network={options.network}"])
         saved.write_bytes(pickle.dumps(record(config)))
     Replay.recorded = pickle.loads(saved.read_bytes())
-    print("| Timings | Ranks | Simulated run, s | Integrations | Fill's efficiency |\n" + "|---" * 5 + "|")
+    print(
+        "| Timings | Ranks | Simulated run, s | Integrations | Fill's efficiency |\n"
+        + "|---" * 5
+        + "|"
+    )
     first = None
     for like, ranks in itertools.product(("builtin", "uclchem"), options.ranks):
         seconds, run = simulate_run(path, like, ranks, options.steps)
@@ -190,7 +198,9 @@ def main():
         assert np.array_equal(run.chain, first.chain), "the chain depends on the ranks"
         efficiency = fill_efficiency(path, like, ranks)
         computed = run.info.models["computed"]
-        print(f"| {like} | {ranks} | {seconds:,.1f} | {computed:,} | {efficiency:.0%} |", flush=True)
+        print(
+            f"| {like} | {ranks} | {seconds:,.1f} | {computed:,} | {efficiency:.0%} |", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -75,7 +75,9 @@ class Solver:
         )
         states = np.full((first_stop[-1], start.shape[1]), np.nan)
         solutions = Solutions(states, np.zeros(len(legs), dtype=np.int64))
-        system = without_idle_terms(equations.system, np.count_nonzero(problems.coefficients, 0) > 0)
+        system = without_idle_terms(
+            equations.system, np.count_nonzero(problems.coefficients, 0) > 0
+        )
         work = make_workspace(system, len(Setting), len(RODAS4P2.a))
         integrate(system, equations.exponents, RODAS4P2, self._control, problems, work, solutions)
         return list(zip(np.split(states, first_stop[1:-1]), solutions.steps.tolist(), strict=True))
