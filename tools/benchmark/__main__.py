@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 from hpcmcmc.parallel.worker import ONE_THREAD
+from tools.benchmark._measure import show
 
 
 def main() -> None:
@@ -30,16 +31,7 @@ def main() -> None:
     print(f"Seed {options.seed}; Python {platform.python_version()}; {os.cpu_count()} cores\n")
     print("| Work | hpcmcmc | Peer | Its figure | Ratio |\n|---|---|---|---|---|")
     for part in options.parts or parts:
-        for row in importlib.import_module(f"tools.benchmark.{part}").measure(options.seed):
-            print(_line(**row), flush=True)
-
-
-def _line(work: str, peer: str, ours: float, theirs: float | None, unit: str, **_: object) -> str:
-    if theirs is None:
-        compared = "absent | " if peer else " | "
-    else:
-        compared = f"{theirs:.3g} {unit} | {theirs / ours:,.{1 if theirs < 10 * ours else 0}f}x"
-    return f"| {work} | {ours:.3g} {unit} | {peer or ''} | {compared} |"
+        show(importlib.import_module(f"tools.benchmark.{part}").measure(options.seed))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ import numpy as np
 from hpcmcmc.config.schema import RadiationSettings
 from hpcmcmc.molecules.catalogue import find_molecule
 from hpcmcmc.radiation.builtin.engine import BuiltinRadiation
+from tools.benchmark._measure import row
 from tools.record_radex import PARTNERS, draw_conditions, in_own_processes, radex_parameters
 
 MODELS = 100
@@ -47,26 +48,26 @@ def _time(peer, seed, name):
     rng = np.random.default_rng([seed, *name.encode()])
     conditions = draw_conditions(rng, MODELS, (5, 50), (1e4, 1e7), COLUMNS[name])
     engine = BuiltinRadiation(RadiationSettings())
-    ours = _microseconds(lambda row: engine.run(molecule, row[None]), np.tile(conditions, (10, 1)))
+    ours = _microseconds(lambda gas: engine.run(molecule, gas[None]), np.tile(conditions, (10, 1)))
     theirs = None
     if find_spec(peer):
         make = _spectralradex if peer == "spectralradex" else _pythonradex
         theirs = _microseconds(make(molecule), conditions)
-    return {"work": f"Lines of {name}", "peer": peer, "ours": ours, "theirs": theirs, "unit": "us"}
+    return row(f"Lines of {name}", ours, "us", peer, theirs)
 
 
 def _microseconds(solve, conditions):
     solve(conditions[0])
     start = process_time()
-    for row in conditions:
-        solve(row)
+    for gas in conditions:
+        solve(gas)
     return (process_time() - start) / len(conditions) * 1e6
 
 
 def _spectralradex(molecule):
     from spectralradex import radex
 
-    return lambda row: radex.run(radex_parameters(molecule, "sphere", row))
+    return lambda gas: radex.run(radex_parameters(molecule, "sphere", gas))
 
 
 def _pythonradex(molecule):
@@ -80,8 +81,8 @@ def _pythonradex(molecule):
     partners = [PARTNERS[table.partner] for table in molecule.collisions]
     low, high = molecule.collision_temperatures  # beyond which it refuses
 
-    def solve(row):
-        given = radex_parameters(molecule, "sphere", row)
+    def solve(gas):
+        given = radex_parameters(molecule, "sphere", gas)
         source.update_parameters(
             N=given["cdmol"] / given["linewidth"] * 1e4,
             Tkin=min(max(given["tkin"], low), high),

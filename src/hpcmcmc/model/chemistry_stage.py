@@ -80,13 +80,11 @@ class ChemistryStage:
             wanted[key].append(row)
         needed, new = {}, {}
         for key, rows in wanted.items():
-            needed[key] = mine = _Integration(key, rows[0], self._track(rows))
-            if (other := self._running.get(key)) and set(mine.track.stops) <= set(
-                other.track.stops
-            ):
-                needed[key] = other
+            track, running = self._track(rows), self._running.get(key)
+            if running and set(track.stops) <= set(running.track.stops):
+                needed[key] = running
             else:
-                new[key] = mine
+                needed[key] = new[key] = _Integration(key, rows[0], track)
         self._delivered.clear()
         ahead, read_at = self._foresee(forecast), 0
 
@@ -98,8 +96,8 @@ class ChemistryStage:
 
         self._launch(new, ahead, -len(new) % self._batch)
         self._dispatcher.wait(lambda: all(each.entries for each in needed.values()), refill)
-        rows = zip(keys, inputs, strict=True)
-        return [needed[key].entries[row[_PLACE[self._axis(row)]]] for key, row in rows]
+        stops = (row[_PLACE[self._axis(row)]] for row in inputs)
+        return [needed[key].entries[stop] for key, stop in zip(keys, stops, strict=True)]
 
     def _foresee(self, forecast: Forecast) -> Iterator[tuple[bytes, Floats]]:
         for inputs in forecast():
