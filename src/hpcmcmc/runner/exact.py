@@ -15,7 +15,7 @@ from hpcmcmc.model.forward import Forward
 from hpcmcmc.model.predictions import predict_exactly
 from hpcmcmc.model.problem import Problem, build_problem
 from hpcmcmc.model.space import Slot, Space
-from hpcmcmc.parallel.pool import open_pool
+from hpcmcmc.parallel.pool import SerialPool, open_pool
 from hpcmcmc.tables import write_csv
 from hpcmcmc.units import Floats
 
@@ -53,7 +53,8 @@ def forward_models(
         given = {name: np.atleast_1d(np.asarray(v, float)) for name, v in (points or {}).items()}
         problem = problem_at(as_config(config), given)
         table = np.column_stack(np.broadcast_arrays(*given.values())) if given else np.empty((1, 0))
-        forward, names = Forward(problem, pool), list(given)
+        few = len(table) <= problem.chemistry.batch_size  # not worth starting a worker for
+        forward, names = Forward(problem, SerialPool() if few else pool), list(given)
         batches = (table[first : first + _BATCH] for first in range(0, len(table), _BATCH))
         parts = [predict_exactly(forward, batch, names) for batch in batches]
     rows = [(dataset.source, row) for dataset in problem.datasets for row in dataset.rows]
