@@ -29,8 +29,8 @@ from hpcmcmc.runner.inference import infer
 SPECIES = ("H2", "OCS")
 AXES = ("temperature", "zeta", "radius")
 RANKS = (8, 16, 32, 64, 128, 256, 1024)
-ROOT_SECONDS = 60e-6  # a task, and below, a byte: from `python -m tools.benchmark pool`
-ROOT_SECONDS_PER_BYTE = 1e-9
+ROOT_SECONDS = 25e-6  # a task, and below, a byte: from `python -m tools.benchmark pool`
+ROOT_SECONDS_PER_BYTE = 0.25e-9
 # UCLCHEM 3.5.5's times on 44 clouds are log-normal. Some take minutes; their share is assumed.
 UCLCHEM_MEDIAN, UCLCHEM_SPREAD, UCLCHEM_SLOW_SHARE, UCLCHEM_SLOW = 3.3, 0.37, 0.01, (10, 200)
 

@@ -59,6 +59,13 @@ def test_a_mock_is_seeded_runs_and_carries_its_truth(problem, tmp_path):
         hpcmcmc.mock(problem, tmp_path / "a")
 
 
+def test_a_quantity_measured_twice_is_simulated_twice(problem, tmp_path):
+    data = "species,phase,value,error\nCO,gas,7e-5,1e-5\nCO,gas,9e-5,2e-5\n"
+    (problem.parent / "abundances.csv").write_text(data)
+    made = hpcmcmc.mock(problem, tmp_path / "mock", noise=0.1).parent / "abundances.csv"
+    assert len(set(table(made, "value"))) == 2
+
+
 @pytest.mark.parametrize(("example", "noise"), [("mock", 0.05), ("blind", 0.2)])
 def test_the_shipped_mock_data_come_from_this_model(tmp_path, example, noise):
     shipped = examples()[example]
