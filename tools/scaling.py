@@ -131,8 +131,10 @@ class SimulatedPool(Pool):
         heapq.heappush(self._running, (self.clock + seconds, next(self._order), ticket, result))
         self._since = time.process_time()
 
-    def collect(self, poll):
+    def take(self, timeout):
         self.charge_root()
+        if not timeout and self._running[0][0] > self.clock:
+            return None
         end, _, ticket, result = heapq.heappop(self._running)
         self.clock = max(self.clock, end)
         return ticket, result

@@ -2,15 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from hpcmcmc.chemistry.protocol import Track, TrackResult
 from hpcmcmc.model.dispatch import Dispatcher
+from hpcmcmc.model.foresight import NEAR_STEPS, Forecast, Foresight
 from hpcmcmc.model.ledger import Ledger
 from hpcmcmc.model.problem import Problem
 from hpcmcmc.parameters import CHEMISTRY_PARAMETERS
@@ -19,7 +19,6 @@ from hpcmcmc.storage.schema import Schema
 from hpcmcmc.units import Floats
 
 Entry: TypeAlias = np.ndarray | str  # values, or why the model failed
-Forecast: TypeAlias = Callable[[], Iterable[Floats]]  # batches that will probably be needed soon
 Axis: TypeAlias = Literal["density", "age"]
 
 _PLACE = {name: CHEMISTRY_PARAMETERS.index(name) for name in ("density", "age")}
@@ -78,42 +77,44 @@ class ChemistryStage:
         keys, wanted = self._track_keys(inputs), defaultdict(list)
         for key, row in zip(keys, inputs, strict=True):
             wanted[key].append(row)
-        needed, new = {}, {}
+        needed, new = {}, []
         for key, rows in wanted.items():
             track, running = self._track(rows), self._running.get(key)
             if running and set(track.stops) <= set(running.track.stops):
                 needed[key] = running
             else:
-                needed[key] = new[key] = _Integration(key, rows[0], track)
+                needed[key] = _Integration(key, rows[0], track)
+                new.append(needed[key])
         self._delivered.clear()
-        ahead, read_at = self._foresee(forecast), 0
+
+        def novel(rows: Floats) -> Iterator[tuple[bytes, Floats]]:
+            for key, row in zip(self._track_keys(rows), rows, strict=True):
+                if not (key in needed or key in self._running or key in self._delivered):
+                    yield key, row
+
+        ahead, read_at = Foresight(forecast, novel), 0
 
         def refill() -> bool:
-            nonlocal ahead, read_at
+            nonlocal read_at
             if len(self._delivered) - read_at > self._dispatcher.capacity / 2:  # much is new
-                ahead, read_at = self._foresee(forecast), len(self._delivered)
-            return self._launch({}, ahead, self._batch)
+                read_at = len(self._delivered)
+                ahead.restart()
+            if ahead.look(self._batch, steps=1) or ahead.exhausted:
+                return self._launch([], ahead.take(self._batch))
+            return True
 
-        self._launch(new, ahead, -len(new) % self._batch)
+        spare_lanes = -len(new) % self._batch
+        ahead.look(spare_lanes, NEAR_STEPS)
+        self._launch(new, ahead.take(spare_lanes))
         self._dispatcher.wait(lambda: all(each.entries for each in needed.values()), refill)
         stops = (row[_PLACE[self._axis(row)]] for row in inputs)
         return [needed[key].entries[stop] for key, stop in zip(keys, stops, strict=True)]
 
-    def _foresee(self, forecast: Forecast) -> Iterator[tuple[bytes, Floats]]:
-        for inputs in forecast():
-            yield from zip(self._track_keys(inputs), inputs, strict=True)
-
-    def _launch(
-        self, new: dict[bytes, _Integration], ahead: Iterator[tuple[bytes, Floats]], room: int
-    ) -> bool:
-        """Queue `new`, with up to `room` more from `ahead`. False if there is nothing to queue."""
-        known = (new, self._running, self._delivered)
-        novel = ((key, row) for key, row in ahead if not any(key in keys for keys in known))
-        for key, row in islice(novel, room):
-            new[key] = _Integration(key, row, self._track([row]))
-        self._running |= new
-        queued = list(new.values())
+    def _launch(self, new: list[_Integration], foreseen: list[tuple[bytes, Floats]]) -> bool:
+        """Queue them together. False if there are none."""
+        queued = new + [_Integration(key, row, self._track([row])) for key, row in foreseen]
         if queued:
+            self._running |= {each.key: each for each in queued}
             tracks = [each.track for each in queued]
             self._dispatcher.add_tracks(tracks, lambda i, result: self._record(queued[i], result))
         return bool(queued)

@@ -10,7 +10,7 @@ from typing import Any
 from hpcmcmc.chemistry.protocol import ChemistryEngine, Track, TrackResult
 from hpcmcmc.model.problem import Problem
 from hpcmcmc.molecules.molecule import Molecule
-from hpcmcmc.parallel.protocol import Pool
+from hpcmcmc.parallel.protocol import POLL, Pool
 from hpcmcmc.radiation.protocol import RadiationEngine, Spectra
 from hpcmcmc.units import Floats
 
@@ -85,12 +85,22 @@ class Dispatcher:
         return results
 
     def wait(self, done: Callable[[], bool], refill: Callable[[], bool] = lambda: False) -> None:
-        """Run tasks until `done`. If a worker would stand idle, `refill` may queue another."""
+        """Run tasks until `done`.
+
+        While a worker stands idle and no result is waiting, `refill` is called to look a little
+        further for a task to queue. It returns False if there will be none.
+        """
+        pool = self._pool
         while not done():
-            if self._pool.idle and self._queue:
-                self._pool.submit(*self._queue.popleft())
-            elif not (self._pool.idle and refill()) and not done():
-                deliver, result = self._pool.collect(self.poll)
+            if pool.idle and self._queue:
+                pool.submit(*self._queue.popleft())
+                continue
+            self.poll()
+            ended = pool.take(0) if pool.idle else None
+            if not (ended or (pool.idle and refill()) or done()):  # a refill may deliver results
+                ended = pool.take(POLL)
+            if ended:
+                deliver, result = ended
                 deliver(result)
 
     def _deal(self, count: int, batch: int) -> list[slice]:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpcmcmc.model.chemistry_stage import ChemistryStage, Entry, Forecast
+from hpcmcmc.model.chemistry_stage import ChemistryStage, Entry
 from hpcmcmc.model.dispatch import Dispatcher
 from hpcmcmc.model.emitters import PARTNERS, Emitter, Outputs, partner_densities
+from hpcmcmc.model.foresight import Forecast
 from hpcmcmc.model.lines_stage import LinesStage
 from hpcmcmc.model.problem import Problem
 from hpcmcmc.parallel.protocol import Pool
@@ -55,8 +56,8 @@ class Forward:
     ) -> Evaluated:
         """Unless `integrate`, a cloud whose chemistry is not in the cache is left PENDING.
 
-        `forecast` yields clouds that will probably be asked for soon, and is read only as far as
-        there is idle capacity for them.
+        `forecast` yields the clouds that each coming step will probably ask for, and is read only
+        as far as there is idle capacity for them.
         """
         inputs = clouds[:, CHEMISTRY]
         entries = self.chemistry.lookup(inputs)

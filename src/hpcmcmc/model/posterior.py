@@ -50,7 +50,7 @@ class Posterior:
         """
 
         def forecast() -> Iterator[Floats]:
-            pending: list[Floats] = []
+            pending = [np.empty((0, len(self.space.quantities)))]
 
             def note_pending(clouds: Floats, wanted: Outputs) -> Evaluated:
                 models = self.from_cache(clouds, wanted)
@@ -58,8 +58,8 @@ class Posterior:
                 return models
 
             for _ in rehearse(partial(self.log_prob, evaluate=note_pending)):
-                yield from pending
-                pending.clear()
+                yield np.concatenate(pending)
+                del pending[1:]
 
         def evaluate(clouds: Floats, wanted: Outputs) -> Evaluated:
             return self.forward.evaluate(clouds, wanted, forecast=forecast)

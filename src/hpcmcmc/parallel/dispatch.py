@@ -8,12 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from hpcmcmc.errors import HpcmcmcError
-from hpcmcmc.parallel.protocol import Pool
+from hpcmcmc.parallel.protocol import POLL, Pool
 from hpcmcmc.parallel.worker import FINISH, Request
 
 log = logging.getLogger(__name__)
 
-_POLL = 0.05  # seconds between calls of `poll` while waiting
 PATIENCE = 10.0  # seconds for a worker to drop its task at the end
 
 
@@ -58,10 +57,9 @@ class Dispatcher(Pool):
         self._installed[worker] = self._callable
         self._running[worker] = (ticket,)
 
-    def collect(self, poll: Callable[[], None]) -> tuple[Any, Any]:
-        poll()
-        while (received := self._receive(_POLL)) is None:
-            poll()
+    def take(self, timeout: float) -> tuple[Any, Any] | None:
+        if (received := self._receive(timeout)) is None:
+            return None
         worker, answer = received
         self._idle.append(worker)
         (ticket,) = self._running.pop(worker)
@@ -82,7 +80,7 @@ class Dispatcher(Pool):
         errors = []
         deadline = time.monotonic() + (patience or PATIENCE)
         while closing:
-            if received := self._receive(_POLL):
+            if received := self._receive(POLL):
                 worker, answer = received
                 if self._running.pop(worker, None) is None:
                     closing.remove(worker)

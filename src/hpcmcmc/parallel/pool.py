@@ -33,8 +33,7 @@ class SerialPool(Pool):
     def submit(self, task: Any, ticket: Any) -> None:
         self._held.append((task, ticket))
 
-    def collect(self, poll: Callable[[], None]) -> tuple[Any, Any]:
-        poll()
+    def take(self, timeout: float) -> tuple[Any, Any]:
         task, ticket = self._held.pop()
         return ticket, self._worker(task)
 

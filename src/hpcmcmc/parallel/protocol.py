@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+POLL = 0.05  # seconds between calls of `poll` while waiting
+
 
 class Pool(ABC):
     """Workers that all hold one callable, and apply it to tasks."""
@@ -24,19 +26,25 @@ class Pool(ABC):
         """Give an idle worker a task. The ticket stays here, and comes back with the result."""
 
     @abstractmethod
-    def collect(self, poll: Callable[[], None]) -> tuple[Any, Any]:
-        """The ticket and result of the next task to end. A worker's exception is raised here.
+    def take(self, timeout: float) -> tuple[Any, Any] | None:
+        """The ticket and result of a task that ends, if in time. A worker's error is raised."""
 
-        `poll` is called first, and while waiting. It may raise to abandon the wait.
-        """
+    def _collect(self, poll: Callable[[], None]) -> tuple[Any, Any]:
+        while True:
+            poll()
+            if ended := self.take(POLL):
+                return ended
 
     def imap(self, tasks: Sequence[Any], poll: Callable[[], None]) -> Iterator[tuple[int, Any]]:
-        """Start tasks in order, and yield (index, result) as each one ends."""
+        """Start tasks in order, and yield (index, result) as each one ends.
+
+        `poll` is called while waiting. It may raise to abandon the wait.
+        """
         while self.idle < self.size:  # left by a call that was abandoned
-            self.collect(poll)
+            self._collect(poll)
         started = 0
         for _ in tasks:
             while self.idle and started < len(tasks):
                 self.submit(tasks[started], started)
                 started += 1
-            yield self.collect(poll)
+            yield self._collect(poll)

@@ -10,6 +10,7 @@ import numpy as np
 
 from hpcmcmc.analysis.convergence import Diagnosis, diagnose
 from hpcmcmc.errors import Stopped
+from hpcmcmc.model.foresight import NEAR_STEPS
 from hpcmcmc.model.ledger import Ledger
 from hpcmcmc.model.posterior import Posterior
 from hpcmcmc.runner.describe import describe
@@ -24,7 +25,6 @@ from hpcmcmc.storage.checkpoint import read_checkpoint, write_checkpoint
 from hpcmcmc.storage.record import Checkpoint
 
 log = logging.getLogger(__name__)
-_REHEARSED_STEPS = 32
 _SAVING = 0.01  # the share of the time that checkpoints may take, however long the chain
 
 
@@ -107,7 +107,7 @@ class Sampling:
     def _rehearse(self, log_prob: LogProbability) -> Iterator[None]:
         assert self._state is not None
         state, capacity = self._state, self._posterior.forward.dispatcher.capacity
-        for _ in range(min(max(_REHEARSED_STEPS, capacity), self._settings.steps - state.step)):
+        for _ in range(min(max(NEAR_STEPS, capacity), self._settings.steps - state.step)):
             state = self._sampler.advance(log_prob, state)
             yield
 
