@@ -97,6 +97,12 @@ def test_chi2_finds_the_conditions_that_made_the_lines(tmp_path):
     assert len(table(tmp_path / "output/chi2.csv", "chi2")) == found.chi2.size
 
 
+def test_chi2_fits_one_very_precise_line_everywhere(tmp_path):
+    found = hpcmcmc.chi2_maps(hpcmcmc.init("l1544-sulphur", tmp_path))
+    (cs,) = (each for each in found if each.molecule == "CS")
+    assert cs.chi2.max() < 0.01 and "fit everywhere" in cs.best()
+
+
 def test_crosscheck_measures_another_engines_shift(problem):
     hpcmcmc.run(problem, processes=1)
     outcome = hpcmcmc.crosscheck(problem, chemistry="toy:RicherChemistry", processes=1)

@@ -40,6 +40,8 @@ class Chi2Map:
     def best(self) -> str:
         if np.isnan(self.chi2).all():
             return f"{self.molecule}: every model failed"
+        if np.nanmax(self.chi2) < 1:
+            return f"{self.molecule}: its {self.lines} line(s) fit everywhere on the map"
         i, j = np.unravel_index(np.nanargmin(self.chi2), self.chi2.shape)
         return (
             f"{self.molecule}: chi2 {self.chi2[i, j]:.3g} for {self.lines} line(s) at "
@@ -147,9 +149,15 @@ class _Slab:
 
         for start in [np.log10(column)] if column else _LOG_COLUMNS:
             attempt(np.full(cells, start))
-        for halving in range(1, 1 if column else _HALVINGS + 1):
-            for trial in best + np.array([[-1], [1]]) / 2**halving:
-                attempt(trial)
+        if not column:
+            for step in 0.5 ** np.arange(1, _HALVINGS + 1):
+                for trial in (best - step, best + step):
+                    attempt(trial)
+            # A precise line needs a closer column than that, so go on to a parabola's lowest point.
+            below, above = self._chi2(best - step), self._chi2(best + step)
+            with np.errstate(invalid="ignore", divide="ignore"):
+                shift = (below - above) / (2 * (below + above - 2 * least))
+            attempt(best + step * np.nan_to_num(shift).clip(-1, 1))
         chi2, columns = np.where(least < np.inf, [least, 10**best], np.nan).reshape(2, POINTS, -1)
         return Chi2Map(
             self._name,

@@ -36,10 +36,10 @@ def chi2_figure(maps: Sequence[Chi2Map]) -> Figure:
         top = max(shade.filled(0).max(), 1)
         mesh = panel.pcolormesh(x_edges, y_edges, shade, vmin=0, vmax=top, rasterized=True)
         page.colorbar(mesh, ax=panel, label="log₁₀ χ²")
-        if chi2.count():
+        if chi2.count() and chi2.max() > (level := chi2.min() + _ONE_SIGMA):
             row, column = np.unravel_index(chi2.argmin(), chi2.shape)
             panel.plot(x[column], y[row], "+", color="white", ms=9)
-            if min(chi2.shape) > 1 and chi2.max() > (level := chi2.min() + _ONE_SIGMA):
+            if min(chi2.shape) > 1:
                 panel.contour(x, y, chi2, [level], colors="white", linewidths=0.8)
         canvas.set_axis(panel, "x", "log", x_edges.min(), x_edges.max())
         canvas.set_axis(panel, "y", "linear", y_edges.min(), y_edges.max(), most=7)
