@@ -47,7 +47,7 @@ def mock(
     exact = [rows[0] for rows in models.rows]
     errors = [_errors(d, values, noise) for d, values in zip(problem.datasets, exact, strict=True)]
     # Two measurements of one line must not read back as a row that was typed twice.
-    distinct = [values * (1 + 1e-12 * np.arange(len(values))) for values in exact]
+    distinct = [values * (1 + 1e-7 * np.arange(len(values))) for values in exact]
     tables = write_tables(problem.datasets, distinct, errors, folder)
     settings = config.model_dump(
         mode="json", exclude_unset=True, exclude_none=True, exclude={"output"}
