@@ -9,7 +9,7 @@ from hpcmcmc.model.problem import Problem
 _SECONDS_PER_STEP = 5e-4  # of the sampler itself
 _ENTRY_OVERHEAD = 300  # bytes: the key, the checksum and LMDB's own
 _HISTORY_ROWS = 100
-_STEPS_FORESEEN = 4  # whose models are worth computing ahead; see docs/speed.md
+_STEPS_FORESEEN = 1.5  # of models at once: ranks are then about half used; see docs/speed.md
 _BATCHES_PER_RANK = 20  # in a fill, for the last tasks to end nearly together
 
 
@@ -21,7 +21,7 @@ class Cost(BaseModel, frozen=True):
     core_hours: float
     cache_bytes: int
     chain_bytes: int
-    ranks: int  # that a run can keep busy
+    ranks: int  # that a run makes good use of
     grid_integrations: int | None
     fill_ranks: int | None
 
@@ -31,7 +31,7 @@ class Cost(BaseModel, frozen=True):
             f"{self.seconds_per_integration:.2g} s, {_duration(self.core_hours)} on one core, "
             f"{self.cache_bytes / 1e9:.2g} GB of cache and {self.chain_bytes / 1e9:.2g} GB of "
             "chain. A run that converges early, or finds its models in the cache, needs less.",
-            f"Ranks: `run` can keep up to {self.ranks} busy.",
+            f"Ranks: `run` makes good use of up to {self.ranks}.",
         ]
         if self.grid_integrations:
             lines[-1] += (
