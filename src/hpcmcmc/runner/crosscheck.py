@@ -170,4 +170,4 @@ def _comparison(
             )
         )
     counts = Counter(filter(None, failures))
-    return Comparison(title=title, draws=both.sum(), failures=counts, shifts=tuple(shifts))
+    return Comparison(title=title, draws=int(both.sum()), failures=counts, shifts=tuple(shifts))
