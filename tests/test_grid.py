@@ -66,11 +66,11 @@ def test_interpolation_is_continuous_across_cells():
 
 def test_nearest_node():
     keys, _ = GRID.nearest(np.array([[1.1e5, 7.6, 0.9], [1e7, 5, 0.1]]))
-    assert GRID.values(keys[:, 0]).tolist() == [[1e5, 8, 1], [1e7, 5, 0.1]]
+    assert GRID.values(keys[:, 0]).tolist() == [[1e5, 7.5, 1], [1e7, 5, 0.1]]
 
 
 def test_subgrids_add_up_to_every_node():
-    keys = GRID.keys_over([0], 0, 25)[:, None] + GRID.keys_over([1, 2], 0, 16 * 21)
+    keys = GRID.keys_over([0], 0, 25)[:, None] + GRID.keys_over([1, 2], 0, 31 * 21)
     assert sorted(keys.ravel()) == list(range(GRID.size))
 
 
