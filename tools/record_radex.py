@@ -74,11 +74,11 @@ def radex_parameters(molecule, geometry, row):
 def in_own_processes(function, items):
     """spectralradex keeps the last file's collision rates wherever the next file lists none."""
     os.environ["GFORTRAN_UNBUFFERED_PRECONNECTED"] = "y"
-    with get_context("spawn").Pool(1, _silence, maxtasksperchild=1) as pool:
+    with get_context("spawn").Pool(1, silence, maxtasksperchild=1) as pool:
         return pool.map(function, items, chunksize=1)
 
 
-def _silence():
+def silence():
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 

@@ -61,7 +61,7 @@ def command(*arguments: object, sets: tuple[str, ...] = ()) -> Usage:
                 for pid in (process.pid, *children.read_text().split()):
                     status = Path(f"/proc/{pid}/status").read_text()
                     peak = max(peak, int(status.partition("RssAnon:")[2].split()[0]))
-            time.sleep(min(0.2, (time.perf_counter() - start) / 100))
+            time.sleep(min(0.2, (time.perf_counter() - start) / 500))
     if process.returncode:
         raise RuntimeError(f"Failed: {' '.join(process.args)}")
     return Usage(time.perf_counter() - start, peak / 1000)

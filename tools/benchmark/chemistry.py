@@ -1,4 +1,4 @@
-"""One cloud on UCLCHEM's network: the built-in engine against UCLCHEM 3.5.5, in CPU time.
+"""One cloud on UCLCHEM's network: `hpcmcmc model`, less its start-up, against UCLCHEM 3.5.5.
 
 UCLCHEM stops only at its own output times, so the built-in engine is given the age or density at
 which it really stopped. The clouds are ones where the two codes mean to model the same thing.
@@ -9,28 +9,24 @@ python -m tools.benchmark.chemistry [--seed N] [--points STATIC.csv COLLAPSE.csv
 import argparse
 import csv
 import os
-import pickle
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter, process_time
+from unittest.mock import patch
 
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
-from hpcmcmc.chemistry.builtin.engine import BuiltinChemistry
 from hpcmcmc.chemistry.network.reader import read_network
-from hpcmcmc.chemistry.protocol import Track
-from hpcmcmc.config.schema import ChemistrySettings
+from hpcmcmc.config.load import write_toml
 from hpcmcmc.model.engines import network_folder
+from hpcmcmc.tables import write_csv
 from tools.benchmark import _uclchem
-from tools.benchmark._measure import largest_network, row, show
+from tools.benchmark._measure import command, largest_network, row, show
 from tools.random_clouds import draw, worst_dex
 
 CLOUDS = 16  # of each kind
-QUEUE = 10  # copies of them, to keep the lanes as full as a long job does
+QUEUE = 10  # near copies of them, to keep the lanes as full as a long job does
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
 _LINEAR = {"temperature": (12, 25), "freeze_out": (0.1, 1)}
 _LOGARITHMIC = {
@@ -62,14 +58,19 @@ def compare(clouds: list[dict[str, float]]) -> list[dict]:
             clouds = [model.cloud for model in models]
             theirs = 1e3 * float(np.mean([model.seconds for model in models]))
             _write_desorption(folder)
-        ours, abundances = _in_new_process({}, folder, clouds)[:2]
-        times = {
-            f"a batch of {len(clouds)}": ours,
-            "a long queue": _in_new_process({}, folder, clouds * QUEUE)[0],
-        }
+        start_up = _model(folder, clouds[:1])[0]
+        abundances, times = _model(folder, clouds)[1], {}
+        cases = {f"a table of {len(clouds)}": (1, {}), "a long table": (QUEUE, {})}
         if get_host_cpu_features().get("avx2"):
-            times["a long queue, AVX2 only"] = _in_new_process(AVX2, folder, clouds * QUEUE)[0]
-        start_up = _in_new_process({}, folder, clouds[:1])[2]
+            cases["a long table, AVX2 only"] = (QUEUE, AVX2)
+        for how, (copies, environment) in cases.items():
+            # Equal clouds would be computed once.
+            table = [
+                c | {"zeta": c["zeta"] * (1 + i / 1000)} for i in range(copies) for c in clouds
+            ]
+            with patch.dict(os.environ, environment):
+                idle = _model(folder, [_at_once(cloud) for cloud in clouds[:1] + clouds[-1:]])[0]
+                times[how] = 1e3 * (_model(folder, table)[0] - idle) / len(table)
     rows = [
         row(f"One cloud, {network} network, in {how}", ms, "ms", _uclchem.NAME, theirs)
         for how, ms in times.items()
@@ -81,7 +82,7 @@ def compare(clouds: list[dict[str, float]]) -> list[dict]:
         rows.append(
             row("Left out, as UCLCHEM failed or ran out of time", tried - len(models), "clouds")
         )
-    return [*rows, row("Process start to first model, once compiled", start_up, "s")]
+    return [*rows, row("Its start-up: the whole command for one cloud", start_up, "s")]
 
 
 def _write_desorption(folder):
@@ -97,36 +98,32 @@ def _write_desorption(folder):
         csv.writer(file).writerows(rows)
 
 
-def _in_new_process(environment, folder, clouds):
-    """Our ms a cloud, the abundances, and the process's seconds. Numba picks its CPU at import."""
-    start = perf_counter()
-    child = subprocess.run(
-        [sys.executable, "-c", "from tools.benchmark.chemistry import serve; serve()"],
-        input=pickle.dumps((folder, clouds)),
-        stdout=subprocess.PIPE,
-        env=os.environ | environment,
-        cwd=Path(__file__).parents[2],
-        check=True,
-    )
-    return *pickle.loads(child.stdout), perf_counter() - start
+def _at_once(cloud):
+    """The same kind of cloud, with nothing to integrate."""
+    return cloud | ({"age": 1e-20} if "age" in cloud else {"density": cloud["initial_density"]})
 
 
-def serve():
-    folder, clouds = pickle.load(sys.stdin.buffer)
+def _model(folder, clouds):
+    """The seconds that the command takes on one core, once for each kind, and the abundances."""
     seconds, abundances = 0.0, {}
-    for kind, axis in (("static", "age"), ("collapse", "density")):
+    for kind in ("static", "collapse"):
         chosen = {i: c for i, c in enumerate(clouds) if ("age" in c) == (kind == "static")}
-        if not chosen:
-            continue
-        settings = ChemistrySettings(network="uclchem", cloud=kind, h2_encounter_desorption=False)
-        engine = BuiltinChemistry(settings, folder)
-        engine.prepare()
-        start = process_time()
-        results = engine.run([Track(cloud, axis, (cloud[axis],)) for cloud in chosen.values()])
-        seconds += process_time() - start
-        abundances |= {i: r.abundances[0] for i, r in zip(chosen, results, strict=True)}
-    in_order = np.array([abundances[i] for i in range(len(clouds))])
-    pickle.dump((1e3 * seconds / len(clouds), in_order), sys.stdout.buffer)
+        if chosen:
+            settings = {"network": ".", "cloud": kind, "h2_encounter_desorption": False}
+            write_toml(folder / "run.toml", {"chemistry": settings})
+            names = list(next(iter(chosen.values())))
+            write_csv(folder / "in.csv", names, [[c[n] for n in names] for c in chosen.values()])
+            files = (
+                folder / "run.toml",
+                "--points",
+                folder / "in.csv",
+                "--out",
+                folder / "out.csv",
+            )
+            seconds += min(command("model", *files, "--processes", 1).seconds for _ in range(3))
+            table = np.loadtxt(folder / "out.csv", delimiter=",", skiprows=1, ndmin=2)
+            abundances |= zip(chosen, table[:, len(names) :], strict=True)
+    return seconds, np.array([abundances[i] for i in range(len(clouds))])
 
 
 def main():

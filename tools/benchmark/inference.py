@@ -20,7 +20,7 @@ from hpcmcmc.model.problem import build_problem
 from hpcmcmc.units import PARSEC
 from tools.benchmark import _uclchem
 from tools.benchmark._measure import command, largest_network, row, seconds
-from tools.record_radex import PARTNERS
+from tools.record_radex import PARTNERS, silence
 
 WALKERS, STEPS, PEER_STEPS = 10, 1000, 6
 KEIL = (
@@ -83,7 +83,7 @@ def _moves() -> list:
 def _plain(problem, start) -> float:
     """Seconds for the whole test, from steps that go on from where ours ended."""
     names = read_network(network_folder("uclchem")).names
-    with multiprocessing.Pool(2) as pool:
+    with multiprocessing.Pool(2, silence) as pool:
         log_prob = partial(_log_prob, problem, names)
         sampler = emcee.EnsembleSampler(WALKERS, 5, log_prob, pool=pool, moves=_moves())
         state = emcee.State(start, log_prob=np.array(pool.map(log_prob, start)))
