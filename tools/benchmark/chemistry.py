@@ -26,7 +26,7 @@ from tools.benchmark._measure import command, largest_network, row, show
 from tools.random_clouds import draw, worst_dex
 
 CLOUDS = 16  # of each kind
-QUEUE = 10  # near copies of them, to keep the lanes as full as a long job does
+QUEUE = 10  # near copies of them, so that the start-up can be told from the rest
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
 _LINEAR = {"temperature": (12, 25), "freeze_out": (0.1, 1)}
 _LOGARITHMIC = {
@@ -60,19 +60,16 @@ def compare(clouds: list[dict[str, float]]) -> list[dict]:
             _write_desorption(folder)
         start_up = _model(folder, clouds[:1])[0]
         abundances, times = _model(folder, clouds)[1], {}
-        cases = {f"a table of {len(clouds)}": (1, {}), "a long table": (QUEUE, {})}
-        if get_host_cpu_features().get("avx2"):
-            cases["a long table, AVX2 only"] = (QUEUE, AVX2)
-        for how, (copies, environment) in cases.items():
-            # Equal clouds would be computed once.
-            table = [
-                c | {"zeta": c["zeta"] * (1 + i / 1000)} for i in range(copies) for c in clouds
-            ]
+        # Equal clouds would be computed once.
+        table = [c | {"zeta": c["zeta"] * (1 + i / 1000)} for i in range(QUEUE) for c in clouds]
+        nothing = [_at_once(cloud) for cloud in clouds[:1] + clouds[-1:]]
+        cases = {"": {}} | ({", AVX2 only": AVX2} if get_host_cpu_features().get("avx2") else {})
+        for how, environment in cases.items():
             with patch.dict(os.environ, environment):
-                idle = _model(folder, [_at_once(cloud) for cloud in clouds[:1] + clouds[-1:]])[0]
-                times[how] = 1e3 * (_model(folder, table)[0] - idle) / len(table)
+                seconds = _model(folder, table)[0] - _model(folder, nothing)[0]
+            times[how] = 1e3 * seconds / len(table)
     rows = [
-        row(f"One cloud, {network} network, in {how}", ms, "ms", _uclchem.NAME, theirs)
+        row(f"One cloud, {network} network{how}", ms, "ms", _uclchem.NAME, theirs)
         for how, ms in times.items()
     ]
     if models:
