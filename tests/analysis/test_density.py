@@ -116,3 +116,9 @@ def test_parallel_ridges_are_two_modes(rng):
     upper = np.arange(6000) < 2000
     samples = np.column_stack([along, along + across + 0.1 * upper])
     assert not upper[main_mode(samples, -(across**2))].any()
+
+
+def test_a_walker_stuck_at_the_best_point_is_the_mode():
+    samples = np.random.default_rng(1).random((1000, 4))
+    samples[:400] = samples[0]
+    assert main_mode(samples, -np.abs(samples - samples[0]).sum(axis=1)).tolist() == [*range(400)]

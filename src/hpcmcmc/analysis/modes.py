@@ -32,6 +32,7 @@ def _cut(points: Floats, smallest: int) -> NDArray[np.bool_] | None:
     """Which points lie below the widest gap, if there is one."""
     if len(points) <= 2 * smallest:
         return None
+    points = points - points[0]  # so that a stuck walker has a mean of exactly zero
     scaled = (points - points.mean(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-300)
     views = np.hstack([scaled, scaled @ np.linalg.eigh(scaled.T @ scaled)[1]])
     ordered = np.sort(views, axis=0)
