@@ -4,6 +4,7 @@ import hashlib
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from hpcmcmc.errors import Fault, HpcmcmcError, InputError, suggest
 from hpcmcmc.parameters import CHEMISTRY_PARAMETERS, PARAMETERS
 
 log = logging.getLogger(__name__)
+_warn_once = cache(log.warning)  # a crosscheck makes several engines
 
 PHYSICS_VERSION = 1  # raise it when a change to this package changes a result
 COLDEST = 10.0  # K
@@ -57,7 +59,7 @@ class UclchemChemistry:
         encounter = "on" if settings.h2_encounter_desorption else "off"
         if major < 4 and settings.h2_encounter_desorption:
             encounter = "off: UCLCHEM 3.5 has none"
-            log.warning("UCLCHEM 3.5 has no H2 encounter desorption, so models run without it.")
+            _warn_once("UCLCHEM 3.5 has no H2 encounter desorption, so models run without it.")
         self.description = {
             "engine": "uclchem",
             "version": f"{self._build.version} ({major}.x interface, build {digest[:12]})",
