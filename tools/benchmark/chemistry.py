@@ -20,7 +20,8 @@ from llvmlite.binding import get_host_cpu_features
 from hpcmcmc.chemistry.network.reader import read_network
 from hpcmcmc.config.load import write_toml
 from hpcmcmc.model.engines import network_folder
-from hpcmcmc.tables import write_csv
+from hpcmcmc.parameters import PARAMETERS
+from hpcmcmc.tables import read_numbers, write_csv
 from tools.benchmark import _uclchem
 from tools.benchmark._measure import command, largest_network, row, show
 from tools.random_clouds import draw, worst_dex
@@ -128,10 +129,11 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--points", type=Path, nargs="+", help="clouds, a column a parameter")
     arguments = parser.parse_args()
+    tables = [read_numbers(path, PARAMETERS) for path in arguments.points or ()]
     clouds = [
-        {name: float(value) for name, value in point.items()}
-        for path in arguments.points or ()
-        for point in csv.DictReader(path.read_text().splitlines())
+        dict(zip(table, values, strict=True))
+        for table in tables
+        for values in np.column_stack(list(table.values())).tolist()
     ]
     show(compare(clouds) if clouds else measure(arguments.seed))
 

@@ -30,7 +30,7 @@ class Dispatcher(Pool):
     def __init__(self, size: int) -> None:
         self.size = size
         self._idle = list(reversed(range(size)))  # a stack, so that few tasks use few workers
-        self._running: dict[int, tuple[Any]] = {}  # worker: the ticket of its task
+        self._running: dict[int, Any] = {}  # worker: the ticket of its task
         self._callable = b""
         self._installed: dict[int, bytes] = {}
 
@@ -55,14 +55,14 @@ class Dispatcher(Pool):
         known = self._installed.get(worker) is self._callable
         self._send(worker, (None if known else self._callable, pickled))
         self._installed[worker] = self._callable
-        self._running[worker] = (ticket,)
+        self._running[worker] = ticket
 
     def take(self, timeout: float) -> tuple[Any, Any] | None:
         if (received := self._receive(timeout)) is None:
             return None
         worker, answer = received
         self._idle.append(worker)
-        (ticket,) = self._running.pop(worker)
+        ticket = self._running.pop(worker)
         result, error = pickle.loads(answer)
         if error is not None:
             raise error
@@ -82,7 +82,9 @@ class Dispatcher(Pool):
         while closing:
             if received := self._receive(POLL):
                 worker, answer = received
-                if self._running.pop(worker, None) is None:
+                if worker in self._running:  # the answer to its task comes first
+                    del self._running[worker]
+                else:
                     closing.remove(worker)
                     errors.append(pickle.loads(answer)[1])
             elif closing <= self._running.keys() and time.monotonic() > deadline:

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from hpcmcmc.grid import COARSE_DEX
 from hpcmcmc.report.posterior import Posterior, definition, scaled
 from hpcmcmc.report.wording import interval, listing, number, with_unit
 from hpcmcmc.storage.record import Failure
@@ -47,7 +48,7 @@ def count_near(posterior: Posterior) -> int:
                 continue
             index = posterior.names.index(own)
             parameter, known = posterior.parameters[index], definition(own)
-            step = 0.1 if parameter.scale == "log" else (known and known.step) or 0
+            step = COARSE_DEX if parameter.scale == "log" else (known and known.step) or 0
             values = np.array([failure.parameters.get(name, np.nan) for failure in failures])
             distance = np.abs(scaled(parameter, values.clip(1e-300))[:, None] - samples[:, index])
             close &= ~(distance > max(NEAR * np.ptp(posterior.bounds[index]), step))
